@@ -1,0 +1,1 @@
+"""One TOML file for each board; `armlet.cross.board` reads them."""

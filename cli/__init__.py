@@ -1,0 +1,1 @@
+"""The `armlet` command. Each module of `commands/` is one subcommand."""

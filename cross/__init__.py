@@ -1,0 +1,1 @@
+"""Boards, toolchains, cross-building, emulation, bundles and deployment."""

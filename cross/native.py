@@ -1,0 +1,164 @@
+"""The one recipe for the delegates' C: `pip install`, `python -m cross.native` and `armlet build` all use it.
+
+Each `delegates/<name>/csrc/` becomes `delegates/<name>/libarmlet_<name>.so`. `setup.py` imports this before
+anything is installed, so it uses only the standard library.
+"""
+
+import hashlib
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+_COMPILE_FLAGS = (
+    *("-std=c11", "-O2", "-DNDEBUG", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wall", "-Wextra"),
+    *("-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno"),
+)
+_LINK_FLAGS = ("-shared", "-pthread", "-s", "-Wl,-z,defs", "-Wl,-z,noexecstack")
+_CPU_OPTIONS = ("-march=", "-mcpu=")
+
+
+class BuildError(RuntimeError):
+    """The compiler is missing, or refused the code."""
+
+
+@dataclass(frozen=True)
+class Compiler:
+    """A C compiler that takes GCC's options.
+
+    `baseline` and `neon` select the instruction set, and apply only when it targets 32-bit ARM.
+    `cflags` and `ldflags` are the user's, and come after the recipe's own.
+    """
+
+    command: tuple[str, ...]
+    cflags: tuple[str, ...] = ()
+    ldflags: tuple[str, ...] = ()
+    baseline: tuple[str, ...] = ("-march=armv7-a", "-mfpu=vfpv3-d16", "-mtune=cortex-a7")
+    neon: tuple[str, ...] = ("-march=armv7-a", "-mfpu=neon", "-mtune=cortex-a7")
+
+    @classmethod
+    def from_environment(cls) -> "Compiler":
+        """`CC`, `CFLAGS` and `LDFLAGS`. An SDK that names its CPU there keeps that choice."""
+        command, cflags = flags_from("CC") or ("cc",), flags_from("CPPFLAGS") + flags_from("CFLAGS")
+        if any(word.startswith(_CPU_OPTIONS) for word in command + cflags):
+            return cls(command, cflags, flags_from("LDFLAGS"), baseline=(), neon=("-mfpu=neon",))
+        return cls(command, cflags, flags_from("LDFLAGS"))
+
+    @cached_property
+    def macros(self) -> str:
+        """Its predefined macros and those of its C library, which identify it and its target."""
+        with tempfile.TemporaryDirectory() as folder:
+            probe = Path(folder, "probe.c")
+            probe.write_text("#include <stdlib.h>\n")
+            return _run(*self.command, *self.cflags, "-dM", "-E", str(probe))
+
+    def flags_for(self, source: Path) -> tuple[str, ...] | None:
+        """The flags that compile `source`, or None where the target has no use for it."""
+        needs_neon = source.suffix == ".S" or source.name.endswith("_neon.c")
+        if "#define __arm__ " not in self.macros:
+            return None if needs_neon else (*_COMPILE_FLAGS, *self.cflags)
+        if needs_neon:  # last, so that an SDK's -mfpu cannot take NEON away
+            return *_COMPILE_FLAGS, *self.cflags, "-marm", *self.neon
+        return *_COMPILE_FLAGS, *self.baseline, *self.cflags, "-marm"
+
+
+def flags_from(variable: str) -> tuple[str, ...]:
+    """The words of an environment variable such as `CFLAGS`."""
+    try:
+        return tuple(shlex.split(os.environ.get(variable, "")))
+    except ValueError as error:
+        raise BuildError(f"cannot split ${variable} into words: {error}") from None
+
+
+def build_libraries(compiler: Compiler, root: Path, into: Path, objects: Path) -> list[Path]:
+    """Builds each library of the package at `root` into the same place below `into`, and returns them.
+
+    `objects` keeps object files under the hash of what made them, so builds may share it.
+    """
+    objects.mkdir(parents=True, exist_ok=True)
+    libraries = []
+    for csrc in sorted(root.glob("delegates/*/csrc")):
+        name = csrc.parent.name
+        library = into / "delegates" / name / f"libarmlet_{name}.so"
+        _link(compiler, _compile_folder(compiler, csrc, objects), library)
+        libraries.append(library)
+    return libraries
+
+
+def build_for_this_machine(root: Path, into: Path, objects: Path) -> list[Path]:
+    """Builds with the environment's compiler. With no `CC` and no working `cc`, warns and builds nothing."""
+    compiler = Compiler.from_environment()
+    try:
+        _ = compiler.macros
+    except BuildError as error:
+        if flags_from("CC") or compiler.cflags:
+            raise
+        print(f"warning: Armlet will use its slower NumPy kernels on this machine: {error}", file=sys.stderr)
+        return []
+    return build_libraries(compiler, root, into, objects)
+
+
+def _compile_folder(compiler: Compiler, csrc: Path, objects: Path) -> list[Path]:
+    files = sorted(path for path in csrc.rglob("*") if path.is_file())
+    sources = [path for path in files if path.suffix in (".c", ".S")]
+    headers = [(str(path.relative_to(csrc)), path.read_bytes()) for path in files if path not in sources]
+    context = hashlib.sha256(repr((compiler.command, compiler.macros, headers)).encode()).digest()
+
+    def compile_one(source: Path) -> Path | None:
+        flags = compiler.flags_for(source)
+        if flags is None:
+            return None
+        recipe = repr((flags, str(source.relative_to(csrc)), source.read_bytes())).encode()
+        target = objects / f"{source.stem}-{hashlib.sha256(context + recipe).hexdigest()[:20]}.o"
+        if not target.exists():
+            _produce(target, *compiler.command, *flags, f"-I{csrc}", f"-ffile-prefix-map={csrc}=.", "-c", str(source))
+        return target
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return [target for target in pool.map(compile_one, sources) if target]
+
+
+def _link(compiler: Compiler, objects: list[Path], library: Path) -> None:
+    # Zig compiles its support routines while linking, for the CPU that these flags name.
+    flags = compiler.flags_for(Path("baseline.c")) or ()
+    inputs = (*compiler.ldflags, f"-Wl,-soname,{library.name}", *map(str, objects), "-lm")
+    library.parent.mkdir(parents=True, exist_ok=True)
+    _produce(library, *compiler.command, *flags, *_LINK_FLAGS, *inputs)
+
+
+def _produce(target: Path, *command: str) -> None:
+    """Runs `command -o target`, so that `target` is never half written, nor changed under a running program."""
+    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as folder:
+        partial = Path(folder, target.name)
+        _run(*command, "-o", str(partial))
+        partial.replace(target)
+
+
+def _run(*command: str) -> str:
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    except OSError as error:
+        raise BuildError(f"cannot run the C compiler {command[0]}: {error.strerror}") from None
+    if done.returncode:
+        raise BuildError(f"the C compiler failed:\n{shlex.join(command)}\n{done.stderr.rstrip()}")
+    sys.stderr.write(done.stderr)
+    return done.stdout
+
+
+def main() -> None:
+    """Builds in place, for development."""
+    root = Path(__file__).resolve().parents[1]
+    try:
+        for library in build_libraries(Compiler.from_environment(), root, root, root / "build" / "objects"):
+            print(library.relative_to(root))
+    except BuildError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()

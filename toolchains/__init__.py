@@ -1,0 +1,1 @@
+"""One TOML file for each toolchain; `armlet.cross.toolchain` reads them."""
