@@ -1,0 +1,1 @@
+"""What tests share: the oracles, and the optional published models."""
