@@ -1,0 +1,1 @@
+"""The .tflite file format. Nothing outside this package knows FlatBuffers."""

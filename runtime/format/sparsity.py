@@ -1,0 +1,52 @@
+"""Where the stored values of a sparse tensor belong in the dense one."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import NamedTuple
+
+import numpy as np
+
+from armlet.runtime.graph import Array, Shape
+
+
+class CompressedDimension(NamedTuple):
+    """Entry i of the level above has children at `indices[segments[i]:segments[i + 1]]`."""
+
+    segments: Array
+    indices: Array
+
+
+class Sparsity(NamedTuple):
+    traversal_order: tuple[int, ...]  # the tensor's axes, then one more axis for each blocked one
+    block_map: tuple[int, ...]  # which axes are blocked
+    dimensions: tuple[int | CompressedDimension, ...]  # in traversal order; an int is a dense size
+
+    def positions(self, shape: Shape) -> Array:
+        """The flat dense index of each stored value."""
+        rank, levels = len(shape), len(shape) + len(self.block_map)
+        if sorted(self.traversal_order) != list(range(levels)) or len(self.dimensions) != levels:
+            raise ValueError("its sparse layout does not match its rank")
+        by_axis = dict(zip(self.traversal_order, self._coordinates(prod(shape)), strict=True))
+        for block_axis, axis in enumerate(self.block_map, rank):
+            block = self.dimensions[self.traversal_order.index(block_axis)]
+            if not (isinstance(block, int) and 0 <= axis < rank):
+                raise ValueError("its sparse blocks are not dense blocks of its own axes")
+            by_axis[axis] = by_axis[axis] * block + by_axis[block_axis]
+        return np.asarray(np.ravel_multi_index([by_axis[axis] for axis in range(rank)], shape))
+
+    def _coordinates(self, size: int) -> list[Array]:
+        coordinates: list[Array] = []
+        entries = 1
+        for dimension in self.dimensions:
+            if isinstance(dimension, int):
+                if not 0 <= entries * dimension <= size:
+                    raise ValueError("its sparse layout describes more values than its shape has")
+                children, level = np.full(entries, dimension), np.tile(np.arange(dimension), entries)
+            else:
+                children, level = np.diff(dimension.segments.astype(np.intp)), dimension.indices.astype(np.intp)
+                if len(children) != entries or children.sum(dtype=np.int64) != len(level):
+                    raise ValueError("its sparse segments do not match its indices")
+            coordinates = [*(np.repeat(outer, children) for outer in coordinates), level]
+            entries = len(level)
+        return coordinates

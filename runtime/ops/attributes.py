@@ -1,0 +1,60 @@
+"""The types that an op's attributes may have, beside int, float, bool, str, bytes and DType.
+
+The annotation's name tells the reader and the writer how the attribute is stored.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+Padding = str
+Activation = str
+Dilation = int  # 1 where the file leaves it out
+TrueIfAbsent = bool
+Byte = int  # an enumeration, by its number
+Long = int
+Ints = tuple[int, ...]
+Longs = tuple[int, ...]
+Floats = tuple[float, ...]
+
+PADDINGS = ("SAME", "VALID")
+ACTIVATIONS = ("NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT")
+
+
+def _one_of(choices: tuple[str, ...]) -> Callable[[Any], str]:
+    def convert(value: Any) -> str:
+        if value not in choices:
+            raise ValueError(f"{value!r} is not one of {', '.join(choices)}")
+        return str(value)
+
+    return convert
+
+
+def _integers(values: Any) -> Ints:
+    return tuple(map(int, values))
+
+
+def _text(value: Any) -> str:
+    return value.decode() if isinstance(value, bytes) else str(value)
+
+
+CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    "int": int,
+    "float": float,
+    "bool": bool,
+    "str": _text,
+    "bytes": bytes,
+    "DType": np.dtype,
+    "Padding": _one_of(PADDINGS),
+    "Activation": _one_of(ACTIVATIONS),
+    "Dilation": int,
+    "TrueIfAbsent": bool,
+    "Byte": int,
+    "Long": int,
+    "Ints": _integers,
+    "Longs": _integers,
+    "Floats": lambda values: tuple(map(float, values)),
+}

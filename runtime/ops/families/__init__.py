@@ -1,0 +1,1 @@
+"""Armlet's own ops, a module for each family."""

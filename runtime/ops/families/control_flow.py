@@ -1,0 +1,133 @@
+"""Ops that run other subgraphs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from armlet.runtime.graph import Array, Shape, Tensor
+from armlet.runtime.ops import Call, Op, op, require
+from armlet.runtime.ops.base import Kernel
+
+
+class Caller(Op):
+    stateful = True
+
+    def dtype(self, *inputs: Tensor) -> None:
+        return None
+
+
+def _outputs_like(call: Call[Any], *branches: Sequence[Tensor]) -> list[Tensor]:
+    """An output's shape is known where every branch gives the same one."""
+    for results in branches:
+        _require_same_types(call.outputs, results)
+    return [
+        tensor._replace(shape=results[0].shape, dynamic=any(r.dynamic or r.shape != results[0].shape for r in results))
+        for tensor, *results in zip(call.outputs, *branches, strict=True)
+    ]
+
+
+def _require_same_types(expected: Sequence[Tensor], found: Sequence[Tensor]) -> None:
+    ours, theirs = ([tensor.dtype.name for tensor in tensors] for tensors in (expected, found))
+    require(ours == theirs, f"its subgraph gives ({', '.join(theirs)}) in place of ({', '.join(ours)})")
+
+
+@op("CALL_ONCE", options=103)
+class CallOnce(Caller):
+    """Runs a subgraph that sets up variables, on the first invoke only."""
+
+    init_subgraph_index: int
+
+    def infer(self, call: Call[Any]) -> list[Tensor]:
+        require(not call.inputs and not call.outputs, "it takes no inputs and gives no outputs")
+        return call.scope.infer(self.init_subgraph_index, [])[:0]
+
+    def prepare(self, call: Call[Any]) -> Kernel:
+        index, done = self.init_subgraph_index, call.scope.initialised
+        initialise = call.scope.function(index, [], delegated=False)
+
+        def run() -> None:
+            if index not in done:
+                initialise([])
+                done.add(index)
+
+        return run
+
+
+@op("STABLEHLO_COMPOSITE", options_2=21)
+class Composite(Caller):
+    """A named group of ops, which runs as the subgraph that it decomposes to."""
+
+    composite_name: str
+    decomposition_subgraph_index: int
+    composite_attributes: bytes = b""
+
+    def infer(self, call: Call[Any]) -> list[Tensor]:
+        return _outputs_like(call, call.scope.infer(self.decomposition_subgraph_index, call.inputs))
+
+    def prepare(self, call: Call[Any]) -> Kernel:
+        decomposition = call.scope.function(self.decomposition_subgraph_index, call.inputs)
+        return lambda *inputs: decomposition(inputs)
+
+
+@op("IF", options=92, types="bool")
+class If(Caller):
+    then_subgraph_index: int
+    else_subgraph_index: int
+
+    def shape(self, condition: Tensor, *inputs: Tensor) -> list[Shape]:
+        raise NotImplementedError  # only the branches know; see `infer`
+
+    def infer(self, call: Call[Any]) -> list[Tensor]:
+        condition, *inputs = call.inputs
+        require(condition.size == 1, f"its condition has {condition.size} values, not one")
+        return _outputs_like(call, *(call.scope.infer(branch, inputs) for branch in self._branches()))
+
+    def prepare(self, call: Call[Any]) -> Kernel:
+        then, otherwise = (call.scope.function(branch, call.inputs[1:]) for branch in self._branches())
+        return lambda condition, *inputs: (then if condition.item() else otherwise)(inputs)
+
+    def _branches(self) -> tuple[int, int]:
+        return self.then_subgraph_index, self.else_subgraph_index
+
+
+@op("WHILE", options=93)
+class While(Caller):
+    cond_subgraph_index: int
+    body_subgraph_index: int
+
+    def infer(self, call: Call[Any]) -> list[Tensor]:
+        state = self._state(call)
+        verdict = call.scope.infer(self.cond_subgraph_index, state)
+        require([tensor.dtype.kind for tensor in verdict] == ["b"], "its condition does not give one bool")
+        after = call.scope.infer(self.body_subgraph_index, state)
+        outputs = _outputs_like(call, state, after)
+        if any(tensor.dynamic for tensor in outputs):  # one changing shape can change the others on a later turn
+            loose = [s._replace(dynamic=o.dynamic) for s, o in zip(state, outputs, strict=True)]
+            later = _outputs_like(call, loose, call.scope.infer(self.body_subgraph_index, loose))
+            settled = [tensor.dynamic for tensor in later] == [tensor.dynamic for tensor in outputs]
+            outputs = [tensor._replace(dynamic=tensor.dynamic or not settled) for tensor in later]
+        # A handle that the loop only passes on stays a constant.
+        return [s if s.dtype.kind == "O" and s.constant else o for s, o in zip(state, outputs, strict=True)]
+
+    def prepare(self, call: Call[Any]) -> Kernel:
+        state = self._state(call)
+        proceed = call.scope.function(self.cond_subgraph_index, state)
+        turn = call.scope.function(self.body_subgraph_index, state)
+
+        def run(*inputs: Array) -> Sequence[Array]:
+            values: Sequence[Array] = inputs
+            while proceed(values)[0].item():
+                values = turn(values)
+            return values
+
+        return run
+
+    def _state(self, call: Call[Any]) -> list[Tensor]:
+        """The loop's variables. One stays a constant only if the body hands it on untouched."""
+        body = call.scope.subgraph(self.body_subgraph_index)
+        require(len(body.inputs) == len(body.outputs) == len(call.inputs), "its body has another number of operands")
+        return [
+            tensor if taken == given else tensor._replace(data=None, is_variable=False)
+            for tensor, taken, given in zip(call.inputs, body.inputs, body.outputs, strict=True)
+        ]
