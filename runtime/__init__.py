@@ -1,0 +1,7 @@
+"""Runs .tflite models. `import armlet.runtime as tflite` takes the place of `tflite_runtime.interpreter`."""
+
+from armlet.runtime.delegate import Delegate, load_delegate
+from armlet.runtime.errors import UnsupportedModelError
+from armlet.runtime.interpreter import Interpreter, OpResolverType, SignatureRunner
+
+__all__ = ["Delegate", "Interpreter", "OpResolverType", "SignatureRunner", "UnsupportedModelError", "load_delegate"]

@@ -1,0 +1,238 @@
+"""The interpreter, with the API of `tflite_runtime.interpreter`."""
+
+from __future__ import annotations
+
+import enum
+import os
+import warnings
+import weakref
+from collections.abc import Callable, Sequence
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from armlet.runtime.delegate import Delegate, load_delegate
+from armlet.runtime.details import tensor_details
+from armlet.runtime.entry import Entry
+from armlet.runtime.format.reader import parse_model, read_model
+from armlet.runtime.graph import Array, Graph
+from armlet.runtime.report import DelegationReport
+from armlet.runtime.scope import Scope
+
+DEFAULT_DELEGATE = "neon"
+
+
+class OpResolverType(enum.Enum):
+    """AUTO and BUILTIN use the NEON delegate. The other two leave it out, and so run the NumPy kernels."""
+
+    AUTO = 0
+    BUILTIN = 1
+    BUILTIN_REF = 2
+    BUILTIN_WITHOUT_DEFAULT_DELEGATES = 3
+
+
+class Interpreter:
+    """Runs a .tflite model. Raises ValueError for a bad model or argument, and RuntimeError for one that cannot run.
+
+    `experimental_disable_delegate_clustering` is accepted and changes no result.
+    """
+
+    def __init__(
+        self,
+        model_path: str | os.PathLike[str] | None = None,
+        model_content: bytes | bytearray | memoryview | None = None,
+        experimental_delegates: Sequence[Delegate] | None = None,
+        num_threads: int | None = None,
+        experimental_op_resolver_type: OpResolverType = OpResolverType.AUTO,
+        experimental_preserve_all_tensors: bool = False,
+        experimental_disable_delegate_clustering: bool = False,
+    ) -> None:
+        if not isinstance(experimental_op_resolver_type, OpResolverType):
+            raise ValueError(f"Unrecognized passed in op resolver type: {experimental_op_resolver_type}")
+        graph, name = _load(model_path, model_content)
+        if not isinstance(num_threads, int | None):
+            raise ValueError("type of num_threads should be int")
+        if num_threads is not None and num_threads < 1:
+            raise ValueError("num_threads should >= 1")
+        with_default = experimental_op_resolver_type in (OpResolverType.AUTO, OpResolverType.BUILTIN)
+        delegates = _delegates(experimental_delegates or (), with_default and not experimental_preserve_all_tensors)
+        self._scope = Scope(graph, name, delegates, num_threads or 1, experimental_preserve_all_tensors)
+        self._main = Entry(self._scope, 0)
+        self._entries = {0: self._main}
+        self._views: set[weakref.ref[_View]] = set()
+        self._busy = Lock()
+
+    def allocate_tensors(self) -> None:
+        """Plans the model for its current input shapes. One error lists every node that cannot run."""
+        self._allocate(self._main)
+
+    def invoke(self) -> None:
+        self._invoke(self._main)
+
+    def set_tensor(self, tensor_index: int, value: Any) -> None:
+        """Copies `value`, which has exactly the tensor's type and shape, into an input or a variable tensor."""
+        self._main.set(tensor_index, value)
+
+    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
+        """A copy of an input, output, constant or variable; of any tensor under `experimental_preserve_all_tensors`."""
+        return (self._entry(subgraph_index) if subgraph_index else self._main).get(tensor_index).copy()
+
+    def tensor(self, tensor_index: int) -> Callable[[], Array]:
+        """A function that gives a view of the tensor. Hold the function: `invoke()` refuses while a view is alive."""
+
+        def view() -> Array:
+            holder = _View(self._main.get(tensor_index))
+            self._views.add(weakref.ref(holder, self._views.discard))
+            return np.asarray(holder)
+
+        return view
+
+    def resize_tensor_input(self, input_index: int, tensor_size: Any, strict: bool = False) -> None:
+        """Call `allocate_tensors()` next. With `strict`, only the -1 sizes of `shape_signature` may change."""
+        self._ensure_no_views()
+        sizes = np.array(tensor_size, np.int32)
+        if sizes.ndim != 1:
+            raise ValueError(f"Shape should be 1D instead of {sizes.ndim}.")
+        self._main.resize(input_index, tuple(sizes.tolist()), strict)
+
+    def reset_all_variables(self) -> None:
+        """Clears variable tensors, such as a fused LSTM's state. As in TensorFlow Lite, resource variables stay."""
+        self._main.reset_variables()
+
+    def get_input_details(self) -> list[dict[str, Any]]:
+        return [self._get_tensor_details(index) for index in self._main.subgraph.inputs]
+
+    def get_output_details(self) -> list[dict[str, Any]]:
+        return [self._get_tensor_details(index) for index in self._main.subgraph.outputs]
+
+    def get_tensor_details(self, subgraph_index: int = 0) -> list[dict[str, Any]]:
+        count = len(self._entry(subgraph_index).subgraph.tensors)
+        return [self._get_tensor_details(index, subgraph_index) for index in range(count)]
+
+    def num_subgraphs(self) -> int:
+        return len(self._scope.graph.subgraphs)
+
+    def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
+        signatures = self._scope.graph.signatures
+        return {s.key: {"inputs": sorted(s.inputs), "outputs": sorted(s.outputs)} for s in signatures}
+
+    def get_signature_runner(self, signature_key: str | None = None) -> SignatureRunner:
+        """`signature_key` may be left out where the model has exactly one signature."""
+        keys = list(self.get_signature_list())
+        if signature_key is None and len(keys) != 1:
+            raise ValueError(f"signature_key is None, which needs a model with 1 signature; this one has {keys}")
+        return SignatureRunner(self, keys[0] if signature_key is None else signature_key)
+
+    def delegation_report(self) -> DelegationReport:
+        """Where each node runs, and why. Allocates tensors if that has not been done."""
+        report = (self._main.plan or self._allocate(self._main)).report
+        return report._replace(subgraphs=tuple(sorted(item for item in self._scope.reports.items() if item[0])))
+
+    # Programs written for tflite_runtime call these two, though they are private there too.
+    def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> dict[str, Any]:
+        return tensor_details(int(tensor_index), self._entry(subgraph_index).tensor(tensor_index))
+
+    def _get_ops_details(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "index": i,
+                "op_name": op.name,
+                "inputs": np.array(inputs, np.int32),
+                "outputs": np.array(outputs, np.int32),
+            }
+            for i, (op, inputs, outputs, *_) in enumerate(self._main.subgraph.nodes)
+        ]
+
+    def _entry(self, subgraph_index: int) -> Entry:
+        if subgraph_index not in self._entries:
+            if not 0 <= subgraph_index < self.num_subgraphs():
+                raise ValueError(f"Invalid subgraph index {subgraph_index}: there are {self.num_subgraphs()}")
+            self._entries[subgraph_index] = Entry(self._scope, subgraph_index)
+        return self._entries[subgraph_index]
+
+    def _allocate(self, entry: Entry) -> Any:
+        self._ensure_no_views()
+        return entry.allocate()
+
+    def _invoke(self, entry: Entry) -> None:
+        if self._views:
+            self._ensure_no_views()
+        plan = entry.plan
+        if plan is None:
+            raise RuntimeError("Invoke called on model that is not ready. Call allocate_tensors() first")
+        if not self._busy.acquire(False):
+            raise RuntimeError("Another thread is inside this interpreter; give each thread its own")
+        try:
+            plan.run()
+        finally:
+            self._busy.release()
+
+    def _ensure_no_views(self) -> None:
+        if self._views:
+            raise RuntimeError(
+                "There is at least 1 reference to internal data in the interpreter, as an array or a slice of one. "
+                "Hold only the function that tensor() returns"
+            )
+
+
+class SignatureRunner:
+    """Runs one signature, with inputs and outputs by name. It resizes and allocates as the inputs require."""
+
+    def __init__(self, interpreter: Interpreter | None = None, signature_key: str | None = None) -> None:
+        if interpreter is None:
+            raise ValueError("None interpreter provided.")
+        signatures = {signature.key: signature for signature in interpreter._scope.graph.signatures}
+        if signature_key not in signatures:
+            raise ValueError(f"Invalid signature_key provided: {signature_key!r} is not in {list(signatures)}")
+        signature = signatures[signature_key]
+        self._interpreter, self._entry = interpreter, interpreter._entry(signature.subgraph)
+        self._inputs, self._outputs = dict(sorted(signature.inputs.items())), dict(sorted(signature.outputs.items()))
+
+    def __call__(self, /, **inputs: Any) -> dict[str, Array]:
+        if inputs.keys() != self._inputs.keys():
+            raise ValueError(f"Invalid inputs for this signature: got {sorted(inputs)}, expected {list(self._inputs)}")
+        for name, value in inputs.items():
+            self._entry.resize(self._inputs[name], np.shape(value), strict=False)
+        self._interpreter._allocate(self._entry)
+        for name, value in inputs.items():
+            self._entry.set(self._inputs[name], value)
+        self._interpreter._invoke(self._entry)
+        return {name: self._entry.get(index).copy() for name, index in self._outputs.items()}
+
+    def get_input_details(self) -> dict[str, dict[str, Any]]:
+        return {name: tensor_details(index, self._entry.tensor(index)) for name, index in self._inputs.items()}
+
+    def get_output_details(self) -> dict[str, dict[str, Any]]:
+        return {name: tensor_details(index, self._entry.tensor(index)) for name, index in self._outputs.items()}
+
+
+class _View:
+    """The base of an array that `tensor()` gave out: it lives as long as any slice does, and so does the memory."""
+
+    def __init__(self, array: Array) -> None:
+        self.array, self.__array_interface__ = array, array.__array_interface__
+
+
+def _load(path: str | os.PathLike[str] | None, content: bytes | bytearray | memoryview | None) -> tuple[Graph, str]:
+    if path and content:
+        raise ValueError("Can't both provide `model_path` and `model_content`")
+    if path:
+        return read_model(path), os.fsdecode(path)
+    if content:
+        return parse_model(bytes(content)), "The model"  # copies only what the caller could change
+    raise ValueError("`model_path` or `model_content` must be specified.")
+
+
+def _delegates(given: Sequence[Delegate], with_default: bool) -> list[Delegate]:
+    """The default delegate takes what the others leave, unless the user gave it a place and limits of its own."""
+    delegates = list(given)
+    for delegate in delegates:
+        if not isinstance(delegate, Delegate):
+            raise ValueError(f"{delegate!r} is not a delegate; make one with load_delegate()")
+    if with_default and all(delegate.name != DEFAULT_DELEGATE for delegate in delegates):
+        try:
+            delegates.append(load_delegate(DEFAULT_DELEGATE))
+        except ValueError as error:
+            warnings.warn(f"{error}\nRunning on the NumPy kernels, which are much slower", RuntimeWarning, stacklevel=3)
+    return delegates

@@ -1,0 +1,92 @@
+"""Works out every tensor's shape for given inputs, folds constants, and finds the nodes that cannot run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from armlet.runtime.graph import Array, KnownOnlyAtRunTime, Subgraph, Tensor
+from armlet.runtime.ops.base import Call, Op
+
+if TYPE_CHECKING:
+    from armlet.runtime.scope import Scope
+
+# What a shape rule or a kernel raises when its operands are not what it assumed.
+OPERAND_ERRORS = (ValueError, TypeError, IndexError, ArithmeticError)
+
+
+class Resolved(NamedTuple):
+    tensors: list[Tensor]
+    calls: list[Call[Any]]  # what is left to run, in order
+    blockers: dict[int, str]  # by node index, why Armlet's own kernel cannot run it
+
+
+def resolve(subgraph: Subgraph, inputs: Sequence[Tensor], scope: Scope) -> Resolved:
+    """`inputs` give the shapes of the subgraph's inputs, and the values of those that are constants."""
+    tensors = _starting_tensors(subgraph, inputs)
+    calls, blockers = [], {}
+    for index, node in enumerate(subgraph.nodes):
+        call: Call[Any] = Call(index, node, tensors, scope)
+        try:
+            node.op.validate(call)
+            call.outputs = _infer(call)
+        except OPERAND_ERRORS as error:
+            blockers[index] = str(error)  # the file's shapes stand in, so that the other blockers are found too
+        for position, tensor in zip(node.outputs, call.outputs, strict=True):
+            tensors[position] = tensor
+        if index in blockers or node.op.stateful or not all(tensor.constant for tensor in call.outputs):
+            calls.append(call)
+    return Resolved(tensors, calls, blockers)
+
+
+def results_of(call: Call[Any], returned: Any) -> list[Array]:
+    """What a kernel returned, as one array of the right type for each output."""
+    if not call.outputs:
+        return []
+    results = returned if isinstance(returned, (tuple, list)) else (returned,)
+    return [
+        np.asarray(result, None if tensor.dtype.kind == "S" else tensor.dtype)
+        for tensor, result in zip(call.outputs, results, strict=True)
+    ]
+
+
+def _starting_tensors(subgraph: Subgraph, inputs: Sequence[Tensor]) -> list[Tensor]:
+    tensors = list(subgraph.tensors)
+    written = {index for node in subgraph.nodes for index in node.outputs}.union(subgraph.inputs)
+    for index, tensor in enumerate(tensors):
+        if tensor.is_variable or (tensor.data is None and index not in written and 0 in tensor.shape):
+            tensors[index] = tensor._replace(data=np.full(tensor.shape, resting_value(tensor), tensor.dtype))
+    for index, given in zip(subgraph.inputs, inputs, strict=True):
+        if not tensors[index].is_variable:
+            data = given.data if given.constant else None
+            dynamic = given.dynamic or (data is None and given.dtype.kind in "SO")
+            tensors[index] = tensors[index]._replace(shape=given.shape, dynamic=dynamic, data=data)
+    return tensors
+
+
+def resting_value(variable: Tensor) -> int:
+    """What a variable tensor holds after a reset. TensorFlow Lite uses the zero point for int8 alone."""
+    return variable.zero_point if variable.dtype == np.int8 else 0
+
+
+def _infer(call: Call[Op]) -> list[Tensor]:
+    operands = [tensor for tensor in call.inputs if tensor is not None]
+    try:
+        if any(tensor.dynamic for tensor in operands):
+            raise KnownOnlyAtRunTime
+        outputs = call.outputs = call.op.infer(call)
+    except KnownOnlyAtRunTime:
+        return [tensor._replace(dynamic=True) for tensor in call.outputs]
+    if all(tensor.constant for tensor in outputs):
+        return outputs
+    if call.op.stateful or not all(tensor.constant for tensor in operands):
+        # Text has no fixed size, so it cannot live in the arena.
+        return [t._replace(dynamic=True) if t.dtype.kind in "SO" and not t.constant else t for t in outputs]
+    with np.errstate(all="ignore"):
+        results = results_of(call, call.op.prepare(call)(*(tensor and tensor.data for tensor in call.inputs)))
+    return [
+        tensor._replace(data=np.asarray(result, order="C"), shape=result.shape, dynamic=False)
+        for tensor, result in zip(outputs, results, strict=True)
+    ]

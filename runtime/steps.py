@@ -1,0 +1,87 @@
+"""Steps that run one node on its NumPy kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from armlet.runtime.graph import Array, KnownOnlyAtRunTime, Shape
+from armlet.runtime.ops.base import Call, Kernel, Op
+from armlet.runtime.shapes import OPERAND_ERRORS, results_of
+
+Step = Callable[[], object]
+Values = list[Any]  # an array for each tensor, and a last None that the index of an absent input selects
+
+
+class KernelStep:
+    """For a node whose input shapes are known, and whose kernel is therefore prepared once."""
+
+    def __init__(self, call: Call[Op], values: Values) -> None:
+        self.call, self.values = call, values
+
+    def prepare(self) -> None:
+        self.kernel = self.call.op.prepare(self.call)
+
+    def __call__(self) -> None:
+        call, values = self.call, self.values
+        inputs = [values[index] for index in call.node.inputs]
+        try:
+            results = results_of(call, self.kernel_for(inputs)(*inputs))
+            for index, tensor, result in zip(call.node.outputs, call.outputs, results, strict=True):
+                if tensor.dynamic:
+                    values[index] = result.copy()  # it may be a view of arena memory that is about to be reused
+                elif result.shape != tensor.shape:
+                    raise ValueError(f"its kernel gave the shape {list(result.shape)}, not {list(tensor.shape)}")
+                elif not tensor.constant:
+                    np.copyto(values[index], result)
+        except OPERAND_ERRORS as error:
+            raise RuntimeError(f"Node {call.index} ({call.op.name}) failed: {error}") from error
+
+    def kernel_for(self, inputs: list[Array | None]) -> Kernel:
+        return self.kernel
+
+
+class DynamicKernelStep(KernelStep):
+    """For a node with shapes known only at run time. Its shape rule runs then, and checks the real operands."""
+
+    def prepare(self) -> None:
+        self.shapes: list[Shape | None] | None = None
+        self.needs_values = False
+
+    def kernel_for(self, inputs: list[Array | None]) -> Kernel:
+        shapes = [None if array is None else array.shape for array in inputs]
+        if shapes != self.shapes or self.needs_values:
+            try:
+                self.kernel = self._prepare_for(inputs)
+            except KnownOnlyAtRunTime:
+                self.needs_values = True
+                self.kernel = self._prepare_for(inputs)
+            self.shapes = shapes
+        return self.kernel
+
+    def _prepare_for(self, inputs: list[Array | None]) -> Kernel:
+        template, node = self.call, self.call.node
+        indices = (*node.outputs, *node.intermediates)
+        tensors = dict(zip(indices, (*template.outputs, *template.intermediates), strict=True))
+        for index, tensor, array in zip(node.inputs, template.inputs, inputs, strict=True):
+            if array is not None:
+                data = array if self.needs_values else tensor.data
+                known = tensor.data is not None
+                tensors[index] = tensor if known else tensor._replace(shape=array.shape, dynamic=False, data=data)
+        call: Call[Op] = Call(template.index, node, tensors, template.scope)
+        call.outputs = call.op.infer(call)
+        if call.outputs and not call.op.stateful and all(tensor.constant for tensor in call.outputs):
+            return lambda *_: [tensor.data for tensor in call.outputs]
+        return call.op.prepare(call)
+
+
+def kernel_step(call: Call[Op], values: Values) -> Step:
+    dynamic = any(tensor and tensor.dynamic for tensor in (*call.inputs, *call.outputs))
+    step = (DynamicKernelStep if dynamic else KernelStep)(call, values)
+    try:
+        step.prepare()
+    except OPERAND_ERRORS as error:
+        raise RuntimeError(f"Node {call.index} ({call.op.name}) cannot run: {error}") from error
+    return step

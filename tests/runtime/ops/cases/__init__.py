@@ -1,0 +1,50 @@
+"""One table of op cases, a file for each family. Every backend is tested against all of it."""
+
+import itertools
+import pkgutil
+import zlib
+from collections.abc import Callable
+from importlib import import_module
+from typing import NamedTuple
+
+from tests.support.graphs import Builder
+
+_CASES = []
+
+
+class Case(NamedTuple):
+    name: str
+    function: Callable
+    arguments: dict
+    seeds: int
+    oracle: str
+    tolerance: float
+
+    def models(self):
+        """For each seed, a model and the inputs of each step."""
+        for seed in range(self.seeds):
+            builder = Builder(zlib.crc32(f"{self.name} {seed}".encode()))
+            outputs = self.function(builder, **self.arguments)
+            yield builder.model(outputs), builder.feeds()
+
+
+def case(seeds=4, oracle="tflite-runtime", tolerance=2e-5, **choices):
+    """Adds `function(builder, **arguments) -> outputs` to the table, once for each combination of `choices`.
+
+    A choice is a list, or words in a string. Stack the decorator where combinations differ in oracle or tolerance.
+    """
+
+    def add(function):
+        lists = [values.split() if isinstance(values, str) else values for values in choices.values()]
+        for values in itertools.product(*lists):
+            name = "-".join([function.__name__, *map(str, values)])
+            _CASES.append(Case(name, function, dict(zip(choices, values, strict=True)), seeds, oracle, tolerance))
+        return function
+
+    return add
+
+
+def all_cases():
+    for family in pkgutil.iter_modules(__path__):
+        import_module(f"{__name__}.{family.name}")
+    return _CASES
