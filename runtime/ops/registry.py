@@ -15,7 +15,16 @@ from armlet.runtime.ops.base import Op
 OpClass = TypeVar("OpClass", bound=type[Op])
 
 # Searched before the other families, since each one that is loaded adds to a board's start-up time.
-_COMMON = ("convolution", "dense", "reshaping", "pooling", "softmax", "arithmetic", "quantize", "activations")
+_COMMON: tuple[str, ...] = (
+    "convolution",
+    "dense",
+    "reshaping",
+    "pooling",
+    "softmax",
+    "arithmetic",
+    "quantize",
+    "activations",
+)
 _COMMON += ("joining", "reductions", "padding", "slicing", "resizing", "variables", "control_flow")
 
 _builtin: dict[str, type[Op]] = {}

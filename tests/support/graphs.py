@@ -27,6 +27,19 @@ class Builder:
     def choice(self, *options):
         return options[self.randint(0, len(options) - 1)]
 
+    def shape(self, least=1, most=4, smallest=1):
+        """Of a rank from `least` to `most`, with small sizes."""
+        return tuple(self.randint(smallest, 5) for _ in range(self.randint(least, most)))
+
+    def axis(self, rank):
+        """Counted from either end."""
+        return self.randint(-rank, rank - 1)
+
+    def operand(self, values, given="constant", dtype="int32"):
+        """A constant, or an input with these values, which makes the shapes that depend on it dynamic."""
+        values = np.asarray(values, dtype)
+        return self.constant(values) if given == "constant" else self.input(values.shape, dtype, None, values=values)
+
     def random(self, shape, dtype="float32", low=None, high=None):
         """Floats from -2 to 2, the whole range of an 8- or 16-bit type, and otherwise -100 to 100."""
         dtype = np.dtype(dtype)

@@ -62,7 +62,12 @@ def _invoke_each(tflite, model, steps):
         for detail, value in zip(interpreter.get_input_details(), inputs, strict=True):
             interpreter.set_tensor(detail["index"], value)
         interpreter.invoke()
-        results.append([interpreter.get_tensor(detail["index"]) for detail in interpreter.get_output_details()])
+        results.append(
+            [  # get_tensor refuses an empty result whose shape was known only at run time
+                interpreter.get_tensor(out["index"]) if out["shape"].all() else np.empty(out["shape"], out["dtype"])
+                for out in interpreter.get_output_details()
+            ]
+        )
     return results
 
 

@@ -9,6 +9,10 @@ from typing import NamedTuple
 
 from tests.support.graphs import Builder
 
+NUMBERS = "float32 int8 uint8 int16 int32 int64"
+ANY_TYPE = f"{NUMBERS} bool"
+GIVEN = "constant input"  # how an operand that decides a shape arrives; see `Builder.operand`
+
 _CASES = []
 
 
