@@ -42,29 +42,42 @@ class Compiler:
     neon: tuple[str, ...] = ("-march=armv7-a", "-mfpu=neon", "-mtune=cortex-a7")
 
     @classmethod
-    def from_environment(cls) -> "Compiler":
-        """`CC`, `CFLAGS` and `LDFLAGS`. An SDK that names its CPU there keeps that choice."""
-        command, cflags = flags_from("CC") or ("cc",), flags_from("CPPFLAGS") + flags_from("CFLAGS")
+    def configured(cls, command: tuple[str, ...], cflags: tuple[str, ...] = ()) -> "Compiler":
+        """`command` with the environment's `CFLAGS` and `LDFLAGS`. An SDK that names its CPU keeps that choice."""
+        cflags += flags_from("CPPFLAGS") + flags_from("CFLAGS")
         if any(word.startswith(_CPU_OPTIONS) for word in command + cflags):
             return cls(command, cflags, flags_from("LDFLAGS"), baseline=(), neon=("-mfpu=neon",))
         return cls(command, cflags, flags_from("LDFLAGS"))
 
+    @classmethod
+    def from_environment(cls) -> "Compiler":
+        return cls.configured(flags_from("CC") or ("cc",))
+
     @cached_property
     def macros(self) -> str:
         """Its predefined macros and those of its C library, which identify it and its target."""
+        return self.macros_with(self.cflags)
+
+    @property
+    def portable_flags(self) -> tuple[str, ...]:
+        """The flags of the code that runs whatever the CPU turns out to have."""
+        if "#define __arm__ " in self.macros:
+            return *_COMPILE_FLAGS, *self.baseline, *self.cflags, "-marm"
+        return *_COMPILE_FLAGS, *self.cflags
+
+    def macros_with(self, flags: tuple[str, ...]) -> str:
         with tempfile.TemporaryDirectory() as folder:
             probe = Path(folder, "probe.c")
             probe.write_text("#include <stdlib.h>\n")
-            return _run(*self.command, *self.cflags, "-dM", "-E", str(probe))
+            return _run(*self.command, *flags, "-dM", "-E", str(probe))
 
     def flags_for(self, source: Path) -> tuple[str, ...] | None:
         """The flags that compile `source`, or None where the target has no use for it."""
-        needs_neon = source.suffix == ".S" or source.name.endswith("_neon.c")
+        if source.suffix != ".S" and not source.name.endswith("_neon.c"):
+            return self.portable_flags
         if "#define __arm__ " not in self.macros:
-            return None if needs_neon else (*_COMPILE_FLAGS, *self.cflags)
-        if needs_neon:  # last, so that an SDK's -mfpu cannot take NEON away
-            return *_COMPILE_FLAGS, *self.cflags, "-marm", *self.neon
-        return *_COMPILE_FLAGS, *self.baseline, *self.cflags, "-marm"
+            return None
+        return *_COMPILE_FLAGS, *self.cflags, "-marm", *self.neon  # last, so that no SDK's -mfpu takes NEON away
 
 
 def flags_from(variable: str) -> tuple[str, ...]:
@@ -125,10 +138,9 @@ def _compile_folder(compiler: Compiler, csrc: Path, objects: Path) -> list[Path]
 
 def _link(compiler: Compiler, objects: list[Path], library: Path) -> None:
     # Zig compiles its support routines while linking, for the CPU that these flags name.
-    flags = compiler.flags_for(Path("baseline.c")) or ()
-    inputs = (*compiler.ldflags, f"-Wl,-soname,{library.name}", *map(str, objects), "-lm")
+    flags = (*compiler.portable_flags, *_LINK_FLAGS, *compiler.ldflags, f"-Wl,-soname,{library.name}")
     library.parent.mkdir(parents=True, exist_ok=True)
-    _produce(library, *compiler.command, *flags, *_LINK_FLAGS, *inputs)
+    _produce(library, *compiler.command, *flags, *map(str, objects), "-lm")
 
 
 def _produce(target: Path, *command: str) -> None:
