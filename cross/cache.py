@@ -1,12 +1,15 @@
 """The user's cache folder. An entry is either whole or absent, whatever interrupts its making."""
 
+import contextlib
 import fcntl
 import os
 import shutil
+import time
 from collections.abc import Callable
 from pathlib import Path
 
 _FORMAT = "v1"
+_WEEK = 7 * 24 * 3600
 
 
 def folder() -> Path:
@@ -35,3 +38,13 @@ def entry(name: str, make: Callable[[Path], object]) -> Path:
             finally:
                 shutil.rmtree(partial, ignore_errors=True)
     return target
+
+
+def keep_fresh(used: Path) -> None:
+    """Marks an entry as in use, and drops those beside it that have not been for a week."""
+    used.touch()
+    for other in used.parent.glob("[!.]*"):
+        with contextlib.suppress(FileNotFoundError):  # another process got there first
+            if other.stat().st_mtime < time.time() - _WEEK:
+                shutil.rmtree(other.rename(other.with_name(f".{other.name}.expired")))
+                other.with_name(f".{other.name}.lock").unlink()

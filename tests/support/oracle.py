@@ -17,7 +17,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import wire
+from armlet.cross import wire
+from tests.support import framing
 
 
 class OracleError(Exception):
@@ -85,7 +86,7 @@ class _Worker:
         command = [python, str(Path(__file__).with_name("oracle_launcher.py")), name]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=self._log)
         try:
-            wire.receive(self._process.stdout)
+            framing.receive(self._process.stdout)
         except EOFError:  # not an OracleError, which a test could take for a refusal
             message = f"cannot start the oracle {name}: {self._last_words()}"
             self.stop()
@@ -93,8 +94,8 @@ class _Worker:
 
     def ask(self, request):
         try:
-            wire.send(self._process.stdin, request)
-            return wire.receive(self._process.stdout)
+            framing.send(self._process.stdin, request)
+            return framing.receive(self._process.stdout)
         except (EOFError, BrokenPipeError):
             raise OracleError("abort", self._last_words()) from None
 

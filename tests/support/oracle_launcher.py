@@ -6,7 +6,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from armlet.cross import cache
+from armlet.cross import cache, qemu_user
 
 ORACLES = {
     "tflite-runtime": ("tflite_runtime.interpreter", "tflite-runtime==2.14.0", "numpy==1.26.4"),
@@ -23,11 +23,18 @@ def install(platform, requirements, *options):
 
 
 def main(name):
-    module, *requirements = ORACLES[name]
-    python = [sys.executable, "-S"]
-    site = install(sysconfig.get_config_var("SOABI"), requirements)
-    worker = Path(__file__).with_name("oracle_worker.py")
-    os.execve(python[0], [*python, str(worker), module], {**os.environ, "PYTHONPATH": str(site)})
+    module, package, *pins = ORACLES[name]
+    if name == "tflite-runtime" and sys.version_info >= (3, 12):  # its last wheels are for 3.11, which bookworm has
+        python = [str(qemu_user.emulated_python("bookworm", "cortex-a7"))]
+        site = install("armv7l", [package], "--no-deps", "--python-version=3.11", "--platform=manylinux_2_34_armv7l")
+        environment = qemu_user.guest_environment()
+    else:
+        python = [sys.executable, "-S"]
+        site = install(sysconfig.get_config_var("SOABI"), [package, *pins])
+        environment = os.environ
+    worker = Path(__file__).resolve().with_name("oracle_worker.py")
+    path = os.pathsep.join([str(site), str(worker.parents[2])])
+    os.execve(python[0], [*python, str(worker), module], {**environment, "PYTHONPATH": path})
 
 
 if __name__ == "__main__":

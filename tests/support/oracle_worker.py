@@ -6,13 +6,15 @@ import os
 import resource
 import sys
 
+import framing
 import numpy as np
-import wire
+
+from cross import wire  # the checkout's, since Armlet is not installed here
 
 
 def answer(module, request):
     try:
-        name, source, args = wire.unpack(request)
+        name, source, args = wire.unpack(request, path_type=str)
         scope = {"np": np}
         exec("from __future__ import annotations\n" + source, scope)
         return wire.pack((None, scope[name](module, *args)))
@@ -25,10 +27,10 @@ def main(module_name):
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # so that nothing an oracle prints is taken for a reply
     module = importlib.import_module(module_name)
-    wire.send(replies, b"ready")
+    framing.send(replies, b"ready")
     with contextlib.suppress(EOFError):
         while True:
-            wire.send(replies, answer(module, wire.receive(sys.stdin.buffer)))
+            framing.send(replies, answer(module, framing.receive(sys.stdin.buffer)))
 
 
 if __name__ == "__main__":

@@ -1,0 +1,56 @@
+"""A bundle as its application sees it, on the board:
+
+interpreter = read_bundle().interpreter()
+"""
+
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from armlet.runtime import Interpreter
+from armlet.runtime.feeds.inference import Settings
+from armlet.runtime.feeds.inputs import Normalization
+
+MANIFEST, MODEL, LABELS = "bundle.json", "model.tflite", "labels.txt"
+_FORMAT = 1
+
+
+class Bundled(NamedTuple):
+    """A model, and how to run it."""
+
+    model: Path
+    labels: Path | None = None
+    settings: Settings | None = None
+    normalization: Normalization | None = None
+
+    def interpreter(self) -> Interpreter:
+        """With the bundle's threads and delegates, and its tensors allocated."""
+        interpreter = (self.settings or Settings()).interpreter(self.model)
+        interpreter.allocate_tensors()
+        return interpreter
+
+    def manifest(self) -> str:
+        facts = {
+            "format": _FORMAT,
+            "settings": self.settings and self.settings._asdict(),
+            "normalization": self.normalization and self.normalization._asdict(),
+        }
+        return json.dumps(facts, indent=2) + "\n"
+
+
+def read_bundle(folder: Path | None = None) -> Bundled:
+    """The bundle in `folder`; by default the one whose launcher started this process."""
+    folder = folder or Path(os.environ.get("ARMLET_BUNDLE", "."))
+    path = folder / MANIFEST
+    if not path.exists():
+        raise ValueError(f"{folder} is a folder with no {MANIFEST}, so it is neither a model nor a bundle")
+    try:
+        facts = json.loads(path.read_bytes())
+        if facts["format"] != _FORMAT:
+            raise ValueError(f"it has format {facts['format']}, and this Armlet reads only format {_FORMAT}")
+        settings = facts["settings"] and Settings(**facts["settings"])
+        scaling = facts["normalization"] and Normalization(**{k: tuple(v) for k, v in facts["normalization"].items()})
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise ValueError(f"{path} cannot be read: {error}") from None
+    return Bundled(folder / MODEL, folder / LABELS if (folder / LABELS).exists() else None, settings, scaling)
