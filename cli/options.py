@@ -1,0 +1,110 @@
+"""Options that several commands take. Each `add_*` declares some, and the function after it reads them.
+
+Imports are late, so that a board loads none of the cross-building code.
+"""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from armlet.cross.machine import Machine
+
+if TYPE_CHECKING:
+    from armlet.cross.board import Board
+    from armlet.runtime.feeds.inference import Settings
+    from armlet.runtime.feeds.inputs import Normalization
+
+
+def add_board(parser: ArgumentParser, purpose: str, required: bool = False) -> None:
+    group = parser.add_argument_group("board")
+    group.add_argument("--board", metavar="NAME", required=required, help=f"{purpose}: see `armlet boards`, or a .toml")
+    group.add_argument("--toolchain", metavar="NAME", help="in place of the board's: zig, gcc, sdk or a .toml")
+    group.add_argument("--distribution", metavar="NAME", help="in place of the board's: bookworm or trixie")
+
+
+def board(args: Namespace) -> Board:
+    from armlet.cross.board import load_board
+
+    return load_board(args.board).using(args.toolchain, args.distribution)
+
+
+def add_machine(parser: ArgumentParser) -> None:
+    add_board(parser, "run on this board, emulated")
+
+
+@contextmanager
+def machine(args: Namespace) -> Iterator[Machine]:
+    """This machine, the emulated `--board`, or the board at `--ssh`."""
+    if args.board:
+        from armlet.cross.emulated_board import EmulatedBoard
+
+        yield EmulatedBoard(board(args))
+    elif args.toolchain or args.distribution:
+        raise ValueError("--toolchain and --distribution need --board or --ssh")
+    else:
+        yield Machine()
+
+
+def add_settings(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("running")
+    group.add_argument("--threads", type=positive, metavar="N", help="default: the board's, or one for each core")
+    group.add_argument(
+        "--delegate",
+        type=_delegate,
+        action="append",
+        metavar="NAME[,KEY=VALUE...]",
+        help="in place of the board's; repeat it for several; `none` leaves out NEON, which otherwise takes the rest",
+    )
+
+
+def settings(args: Namespace, defaults: Settings) -> Settings:
+    chosen = defaults._replace(threads=args.threads or defaults.threads)
+    if not args.delegate:
+        return chosen
+    delegates = dict(args.delegate)
+    return chosen._replace(default_delegate=delegates.pop("none", None) is None, delegates=delegates)
+
+
+def add_inputs(parser: ArgumentParser, purpose: str = "one for each input of the model") -> None:
+    """`args.input` is a list of paths for `armlet.runtime.feeds.inputs.load_inputs`."""
+    parser.add_argument(
+        "--input", type=Path, action="append", default=[], metavar="FILE", help=f"an image or a .npy file; {purpose}"
+    )
+    add_normalization(parser)
+
+
+def add_normalization(parser: ArgumentParser) -> None:
+    parser.add_argument("--mean", type=_numbers, metavar="M[,M,M]", help="images become (pixel - mean) / std")
+    parser.add_argument("--std", type=_numbers, metavar="S[,S,S]", help="where only one is given, the other is 127.5")
+
+
+def normalization(args: Namespace) -> Normalization | None:
+    from armlet.runtime.feeds.inputs import Normalization
+
+    given = {name: values for name in Normalization._fields if (values := getattr(args, name))}
+    return Normalization(**given) if given else None
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise ArgumentTypeError(f"{text!r} is not a whole number above 0")
+    return int(text)
+
+
+def _numbers(text: str) -> tuple[float, ...]:
+    try:
+        return tuple(map(float, text.split(",")))
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not a number, or numbers with commas between") from None
+
+
+def _delegate(text: str) -> tuple[str, dict[str, str]]:
+    name, *words = re.split(r",(\w+)=", text)
+    if "," in name:
+        raise ArgumentTypeError(f"in {text!r}, each option must be KEY=VALUE")
+    return name, dict(zip(words[::2], words[1::2], strict=True))
