@@ -1,0 +1,128 @@
+"""Strided copies, which serve every op that only rearranges values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from armlet.delegates.neon.builder import ProgramBuilder
+from armlet.delegates.neon.commands import Operand
+from armlet.runtime.graph import Array, Shape, Tensor
+from armlet.runtime.ops.base import Call
+
+_AXES = 5  # COPY_AXES in the C, beside the rows
+
+
+class View:
+    """Values of one size at regular strides, in bytes, from an operand."""
+
+    def __init__(self, operand: Operand, strides: Sequence[int]) -> None:
+        self.operand, self.strides = operand, strides
+
+    @classmethod
+    def dense(cls, operand: Operand, shape: Shape, itemsize: int) -> View:
+        return cls(operand, [itemsize * prod(shape[axis + 1 :]) for axis in range(len(shape))])
+
+    @classmethod
+    def of(cls, operand: Operand, tensor: Tensor) -> View:
+        return cls.dense(operand, tensor.shape, tensor.dtype.itemsize)
+
+    def at(self, index: Sequence[int]) -> View:
+        return View(
+            self.operand.at(sum(i * stride for i, stride in zip(index, self.strides, strict=True))), self.strides
+        )
+
+    def keeps_to_rows(self, shape: Shape) -> bool:
+        """Whether each index of axis 1 stays inside one stride of that axis, or all see the same values."""
+        row_bytes, extents = self.strides[1], [(n - 1) * s for n, s in zip(shape[2:], self.strides[2:], strict=True)]
+        if row_bytes <= 0:
+            return row_bytes == 0
+        start = self.operand.offset % row_bytes
+        return start + sum(min(e, 0) for e in extents) >= 0 and start + sum(max(e, 0) for e in extents) < row_bytes
+
+
+def copy(builder: ProgramBuilder, source: View, destination: View, shape: Shape, itemsize: int) -> None:
+    """Copies a block of values. An image goes by rows, so that the copy can run in bands."""
+    axes = [(n, to, of) for n, to, of in zip(shape, destination.strides, source.strides, strict=True) if n > 1]
+    by_rows = len(shape) == 4 and shape[0] == 1 and shape[1] > 1 and prod(shape[2:]) * itemsize >= 256
+    by_rows = by_rows and source.keeps_to_rows(shape) and destination.keeps_to_rows(shape)
+    rows, to_row, of_row = axes.pop(0) if by_rows else (1, 0, 0)
+    run = itemsize
+    while axes and axes[-1][1] == axes[-1][2] == run:
+        run *= axes.pop()[0]
+    loops: list[tuple[int, int, int]] = []
+    for count, to, of in axes:
+        continues = loops and loops[-1][1:] == (count * to, count * of)
+        loops.append((count * loops.pop()[0] if continues else count, to, of))
+    if len(loops) >= 2 and loops[-1][0] < 8 < loops[-2][0]:  # the innermost loop is the only cheap one
+        loops[-2:] = loops[:-3:-1]
+    _emit(builder, source.operand.by_rows(of_row), destination.operand.by_rows(to_row), rows, loops or [(1, 0, 0)], run)
+
+
+def _emit(
+    builder: ProgramBuilder,
+    source: Operand,
+    destination: Operand,
+    rows: int,
+    loops: list[tuple[int, int, int]],
+    run: int,
+) -> None:
+    if len(loops) > _AXES:
+        count, to, of = loops[0]
+        for i in range(count):
+            _emit(builder, source.at(i * of), destination.at(i * to), rows, loops[1:], run)
+        return
+    words = [word for count, to, of in loops for word in (count, run, to, of)]
+    builder.emit(
+        "copy",
+        rows=rows,
+        work=rows * prod(loop[0] for loop in loops) * (run // 2 + 4) if rows > 1 else 0,
+        input=source,
+        output=destination,
+        depth=len(loops),
+        axes=words + [0] * (4 * _AXES - len(words)),
+    )
+
+
+def fill(builder: ProgramBuilder, value: Operand, destination: View, shape: Shape, itemsize: int) -> None:
+    """Repeats the one value at `value`. A constant is spread along the innermost axes first, to copy long runs."""
+    strides, home = [0] * len(shape), value.buffer.home
+    if isinstance(home, np.ndarray) and home.size == 1:
+        axis = next(
+            axis for axis in range(len(shape) + 1) if prod(shape[axis:]) * itemsize <= 4096 or axis == len(shape)
+        )
+        block = View.dense(builder.constant(np.full(shape[axis:], home.item(), home.dtype)), shape[axis:], itemsize)
+        value, strides[axis:] = block.operand, block.strides
+    copy(builder, View(value, strides), destination, shape, itemsize)
+
+
+def lower_views(builder: ProgramBuilder, call: Call[Any]) -> None:
+    """For an op whose NumPy kernel returns views of its data input: their offsets and strides say what to copy.
+
+    The rest of its inputs must be constants. A view that is dense costs nothing.
+    """
+    position = call.op.typed_input
+    x = call.inputs[position]
+    stand_in = np.empty(x.shape, x.dtype)  # never touched, so never resident
+    views = call.op.prepare(call)(*(stand_in if i == position else t and t.data for i, t in enumerate(call.inputs)))
+    for output, view in enumerate(views if isinstance(views, (list, tuple)) else [views]):
+        source = builder.input(call, position).at(_address(view) - _address(stand_in))
+        if view.flags.c_contiguous:
+            builder.alias(call, source, output)
+        else:
+            destination = View.dense(builder.output(call, output), view.shape, view.itemsize)
+            copy(builder, View(source, view.strides), destination, view.shape, view.itemsize)
+
+
+def views_refusal(call: Call[Any]) -> str | None:
+    if call.inputs[call.op.typed_input].is_variable:
+        return "it reads a variable tensor"
+    others = (tensor for i, tensor in enumerate(call.inputs) if tensor and i != call.op.typed_input)
+    return next((f"{tensor.name!r} is not a constant" for tensor in others if not tensor.constant), None)
+
+
+def _address(array: Array) -> int:
+    return int(array.__array_interface__["data"][0])

@@ -1,0 +1,4 @@
+#include "microkernels/copy_runs.h"
+#include "microkernels/table.h"
+
+void copy_runs_portable(char *output, const char *input, const runs *r) { copy_each_run(output, input, *r); }

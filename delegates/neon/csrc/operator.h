@@ -1,0 +1,86 @@
+// What an operator is: a portable function that tiles, pads and shares out work, and leaves the arithmetic to
+// microkernels. No operator reads or writes a byte outside its operands and its workspace.
+#ifndef ARMLET_OPERATOR_H
+#define ARMLET_OPERATOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "microkernels/table.h"
+
+#define EXPORT __attribute__((visibility("default")))
+
+// A place in one of the regions that a program is bound to. In a band, a tensor keeps only its latest `ring_rows`.
+typedef struct {
+    int32_t region;  // negative for an optional operand that is absent
+    int32_t offset, row_bytes, ring_rows;
+} operand;
+
+// The lowering tells what a command reads from what it writes by these two names.
+typedef operand source;
+typedef operand destination;
+
+// One thread's part in one call of an operator.
+typedef struct {
+    const microkernels *kernels;
+    char *const *regions;
+    int32_t first, last;  // the output rows to make. In every operand that follows them, they are contiguous
+    int32_t thread, threads;
+    char *workspace;  // this thread's own, aligned to a cache line; it does not last between calls
+    bool *fault;      // set for an input value that has no result, such as an index out of range
+} task;
+
+typedef struct {
+    void (*run)(const void *parameters, const task *);
+    const char *fields;
+    int32_t parameter_bytes;
+} operator_entry;
+
+// Declares an operator's parameters, and begins its body, which sees them as `p` and its task as `t`.
+// The lowering finds it by name and fills the fields by name, so each is a whole number of 32-bit words.
+#define OPERATOR(name, ...)                                                                          \
+    typedef struct {                                                                                 \
+        __VA_ARGS__                                                                                  \
+    } name##_parameters;                                                                             \
+    static void name##_run(const name##_parameters *p, const task *t);                               \
+    static void name##_enter(const void *p, const task *t) { name##_run(p, t); }                     \
+    EXPORT const operator_entry *armlet_operator_##name(void) {                                      \
+        static const operator_entry entry = {name##_enter, #__VA_ARGS__, sizeof(name##_parameters)}; \
+        return &entry;                                                                               \
+    }                                                                                                \
+    static void name##_run(const name##_parameters *p, const task *t)
+
+static inline int32_t min_of(int32_t a, int32_t b) { return a < b ? a : b; }
+static inline int32_t max_of(int32_t a, int32_t b) { return a > b ? a : b; }
+static inline int32_t round_up(int32_t x, int32_t power_of_two) { return (x + power_of_two - 1) & -power_of_two; }
+
+static inline bool is_present(operand o) { return o.region >= 0; }
+
+static inline void *row_of(const task *t, operand o, int32_t row) {
+    return t->regions[o.region] + o.offset + (ptrdiff_t)(o.ring_rows ? row % o.ring_rows : row) * o.row_bytes;
+}
+
+static inline void *start_of(const task *t, operand o) {
+    return is_present(o) ? t->regions[o.region] + o.offset : NULL;
+}
+
+typedef struct {
+    int32_t begin, end;
+} span;
+
+// This thread's share of `count` items, cut at multiples of `grain`.
+static inline span share_of(const task *t, int32_t count, int32_t grain) {
+    if (t->threads == 1) return (span){0, count};
+    int64_t grains = (count + grain - 1) / grain;
+    int32_t begin = (int32_t)(grains * t->thread / t->threads), end = (int32_t)(grains * (t->thread + 1) / t->threads);
+    return (span){min_of(begin * grain, count), min_of(end * grain, count)};
+}
+
+// This thread's share of the task's rows.
+static inline span share_of_rows(const task *t) {
+    span rows = share_of(t, t->last - t->first, 1);
+    return (span){t->first + rows.begin, t->first + rows.end};
+}
+
+#endif

@@ -1,0 +1,38 @@
+"""Joining along the outermost axis is free: each part is made in its place. Along another, parts are copied."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import TYPE_CHECKING
+
+from armlet.delegates.neon.builder import ProgramBuilder
+from armlet.delegates.neon.copies import View, copy, lower_views, views_refusal
+from armlet.delegates.neon.lowerings import lowers
+from armlet.runtime.ops.families.joining import rescaling_table
+
+if TYPE_CHECKING:
+    from armlet.runtime.ops.base import Call
+    from armlet.runtime.ops.families.joining import Concatenation, Pack
+
+lowers("UNPACK", "SPLIT", "SPLIT_V", refusal=views_refusal)(lower_views)
+
+
+def _refusal(call: Call[Concatenation | Pack]) -> str | None:
+    if getattr(call.op, "activation", "NONE") != "NONE":
+        return "it has a fused activation"
+    if any(rescaling_table(x, call.output) is not None for x in call.inputs):
+        return "it rescales its inputs"
+    return None
+
+
+@lowers("CONCATENATION", "PACK", refusal=_refusal)
+def join(builder: ProgramBuilder, call: Call[Concatenation | Pack]) -> None:
+    shape, itemsize = call.output.shape, call.output.dtype.itemsize
+    axis = call.op.axis % len(shape)
+    whole, start = View.of(builder.output(call), call.output), 0
+    for position, x in enumerate(call.inputs):
+        part = (*shape[:axis], x.shape[axis] if x.ndim == len(shape) else 1, *shape[axis + 1 :])
+        source, place = builder.input(call, position), View(whole.operand.at(start), whole.strides)
+        if x.size and not (prod(shape[:axis]) == 1 and builder.place(source, x.nbytes, place.operand)):
+            copy(builder, View.dense(source, part, itemsize), place, part, itemsize)
+        start += part[axis] * whole.strides[axis]
