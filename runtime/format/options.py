@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armlet.runtime.format.schema import TENSOR_TYPES
+from armlet.runtime.format.schema import TENSOR_TYPES, TYPE_NAMES
 from armlet.runtime.format.tables import Table
 from armlet.runtime.ops.attributes import ACTIVATIONS, PADDINGS
 from armlet.runtime.ops.base import Op
@@ -31,6 +31,7 @@ SCALARS = {
     "Activation": Scalar("<b", choices=ACTIVATIONS),
     "DType": Scalar("<b", choices=tuple(np.dtype(name) for name in TENSOR_TYPES.values())),
 }
+SCALARS["IndexType"] = SCALARS["DType"]._replace(absent=TYPE_NAMES.index("INT32"))
 VECTORS = {"Ints": "<i4", "Longs": "<i8", "Floats": "<f4"}
 
 

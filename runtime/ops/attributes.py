@@ -10,11 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from armlet.runtime.graph import DType
+
 Padding = str
 Activation = str
 Dilation = int  # 1 where the file leaves it out
 TrueIfAbsent = bool
 Byte = int  # an enumeration, by its number
+IndexType = DType  # int32 where the file leaves it out
 Long = int
 Ints = tuple[int, ...]
 Longs = tuple[int, ...]
@@ -48,6 +51,7 @@ CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "str": _text,
     "bytes": bytes,
     "DType": np.dtype,
+    "IndexType": np.dtype,
     "Padding": _one_of(PADDINGS),
     "Activation": _one_of(ACTIVATIONS),
     "Dilation": int,

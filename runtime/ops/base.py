@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from inspect import CO_VARARGS
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from armlet.runtime.graph import DType, Node, Shape, Tensor
+from armlet.runtime.graph import Array, DType, Node, Shape, Tensor
 from armlet.runtime.ops.attributes import CONVERTERS
 
 if TYPE_CHECKING:
@@ -62,6 +62,7 @@ class Op:
 
     typed_input: ClassVar[int] = 0
     stateful: ClassVar[bool] = False  # has side effects or reads them, so it is never folded or reordered
+    first_version: ClassVar[int] = 1  # the lowest that TensorFlow Lite accepts, for new nodes
     custom_layout: ClassVar[str] = ""  # a struct format, for a custom op whose options are no FlexBuffers map
     attribute_kinds: ClassVar[dict[str, str]] = {}
 
@@ -151,6 +152,18 @@ class Op:
         for position in range(least):
             if inputs[position] is None:
                 raise ValueError(f"its input {position} ({rule.__code__.co_varnames[position + 1]}) is absent")
+
+
+class Rearranging(Op):
+    """An op whose result is a strided copy of its first input, but only when seen with more axes than it has."""
+
+    def view(self, *inputs: Any, **_: Any) -> Array:
+        """A view of the first input that holds the output's values in order."""
+        raise NotImplementedError
+
+    def prepare(self, call: Call[Any]) -> Kernel:
+        shape = call.output.shape
+        return lambda *inputs: self.view(*inputs).reshape(shape)
 
 
 class UnknownOp(Op):

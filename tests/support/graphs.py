@@ -31,6 +31,10 @@ class Builder:
         """Of a rank from `least` to `most`, with small sizes."""
         return tuple(self.randint(smallest, 5) for _ in range(self.randint(least, most)))
 
+    def broadcastable(self, shape):
+        """A shape that broadcasts to `shape`: that itself, or one with some sizes 1 and some first axes missing."""
+        return self.choice(tuple(shape), tuple(self.choice(1, size) for size in shape[self.randint(0, len(shape)) :]))
+
     def axis(self, rank):
         """Counted from either end."""
         return self.randint(-rank, rank - 1)
@@ -45,6 +49,8 @@ class Builder:
         dtype = np.dtype(dtype)
         if dtype.kind == "f":
             return np.asarray(self.rng.uniform(-2 if low is None else low, 2 if high is None else high, shape), dtype)
+        if dtype.kind == "c":
+            return np.asarray(self.random(shape, "float64") + 1j * self.random(shape, "float64"), dtype)
         if dtype.kind == "b":
             least, most = 0, 1
         else:
@@ -89,7 +95,7 @@ class Builder:
         return self.tensor(shape, dtype, quantization, is_variable=True)
 
     def add(
-        self, op, *inputs, dtype=None, quantization=INHERIT, outputs=None, intermediates=(), version=1, **attributes
+        self, op, *inputs, dtype=None, quantization=INHERIT, outputs=None, intermediates=(), version=None, **attributes
     ):
         """Adds a node, by name or as an Op, and returns its output, or a list where it has not exactly one.
 
@@ -100,7 +106,7 @@ class Builder:
         indices = tuple(ABSENT if index is None else index for index in inputs)
         if outputs is None:
             outputs = self._outputs(op, [None if i is None else self.tensors[i] for i in inputs], dtype, quantization)
-        node = Node(op, indices, tuple(outputs), tuple(intermediates), version)
+        node = Node(op, indices, tuple(outputs), tuple(intermediates), version or op.first_version)
         self.nodes.append(node)
         self._record_shapes(node)
         return outputs[0] if len(outputs) == 1 else list(outputs)
@@ -175,7 +181,8 @@ def assert_same(got, expected, tolerance=2e-5):
     """Integers are equal. Floats differ by at most `tolerance` of the largest expected magnitude."""
     for got_step, expected_step in zip(got, expected, strict=True):
         for ours, theirs in zip(got_step, expected_step, strict=True):
-            assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+            assert ours.shape == theirs.shape
+            assert ours.dtype == theirs.dtype or ours.dtype.kind == "S"  # the oracle gives text as objects
             if ours.dtype.kind in "fc":
                 largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
                 np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * float(largest))

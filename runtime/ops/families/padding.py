@@ -10,7 +10,7 @@ from armlet.runtime.graph import Array, Shape, Tensor
 from armlet.runtime.ops import Call, Op, op, require
 from armlet.runtime.ops.attributes import Byte
 from armlet.runtime.ops.base import Kernel
-from armlet.runtime.ops.operands import integers, require_same_type
+from armlet.runtime.ops.operands import integers, require_same_type, require_zero_in_range, zero_of
 
 _TYPES = "float32 float16 int8 uint8 int16 int32 int64 bool"
 
@@ -40,15 +40,13 @@ class Pad(Op):
         output, value = call.output, call.optional(2)
         if value:
             require_same_type(output, [value])
-        elif output.zero_point and output.dtype.kind in "iu":
-            limits = np.iinfo(output.dtype)
-            require(limits.min <= output.zero_point <= limits.max, "its zero point is outside the range of its type")
+        require_zero_in_range(output)
 
     def prepare(self, call: Call[Any]) -> Kernel:
         x, output = call.inputs[0], call.output
         widths = borders(call.inputs[1], x.ndim)
         inside = tuple(slice(before, before + size) for size, (before, _) in zip(x.shape, widths, strict=True))
-        zero = output.zero_point if output.dtype.kind in "iu" else 0
+        zero = zero_of(output)
 
         def run(x: Array, paddings: Array, value: Array | None = None) -> Array:
             padded = np.full(output.shape, zero if value is None else value.item(), output.dtype)
