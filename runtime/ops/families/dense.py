@@ -1,0 +1,53 @@
+"""The fully connected layer."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from armlet.runtime.graph import Array, Shape, Tensor
+from armlet.runtime.ops import Call, op, require
+from armlet.runtime.ops.attributes import Activation, Byte
+from armlet.runtime.ops.weighted import Weighted, times_transposed
+
+
+@op("FULLY_CONNECTED", options=8, types="float32 int8 uint8 int16")
+class FullyConnected(Weighted):
+    """Weights are [unit, depth]. The input is cut into rows of that depth, whatever its shape."""
+
+    activation: Activation = "NONE"
+    weights_format: Byte = 0
+    keep_num_dims: bool = False
+    asymmetric_quantize_inputs: bool = False
+    quantized_bias_type: Byte = 0
+
+    offset_weights = "Bb"
+
+    def shape(self, x: Tensor, weights: Tensor, bias: Tensor | None = None) -> Shape:
+        require(weights.ndim == 2 and weights.shape[1], "its weights must be a matrix with at least one column")
+        units, depth = self.require_channels(weights, bias), weights.shape[1]
+        if x.shape[-1:] != (depth,) if self.keep_num_dims else x.size % depth:
+            raise ValueError(f"its input {list(x.shape)} does not have rows of {depth}, as its weights do")
+        return (*x.shape[:-1], units) if self.keep_num_dims else (x.size // depth, units)
+
+    def check(self, call: Call[Any]) -> None:
+        require(not self.weights_format, "its weights are shuffled; convert again with the default weights format")
+        super().check(call)
+
+    def rounds_scales(self, x: Tensor) -> bool:
+        return True
+
+    def is_wide(self, call: Call[Any]) -> bool:
+        return call.optional(2) is not None and super().is_wide(call)
+
+    def quantize_input(self, x: Array, call: Call[Any]) -> tuple[Array, Array]:
+        from armlet.runtime.ops.hybrid import quantize_batches
+
+        steps, sizes = quantize_batches(x.reshape(-1, call.inputs[1].shape[1]), self.asymmetric_quantize_inputs)
+        return steps, sizes.reshape(*call.output.shape[:-1], 1)
+
+    def sums(self, x: Array, weights: Array, call: Call[Any]) -> Array:
+        return times_transposed(x.reshape(*call.output.shape[:-1], weights.shape[1]), weights)
+
+    def work(self, call: Call[Any]) -> int:
+        x, weights = call.inputs[:2]
+        return int(x.size * weights.shape[0]) if weights.shape else 0
