@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -12,12 +12,16 @@ from armlet.runtime.plan import Plan
 from armlet.runtime.scope import Scope
 from armlet.runtime.shapes import resting_value
 
+if TYPE_CHECKING:
+    from armlet.runtime.bindings import Bindings
+
 
 class Entry:
     def __init__(self, scope: Scope, index: int) -> None:
         self.scope, self.index, self.subgraph = scope, index, scope.subgraph(index)
         self.input_shapes = {i: self.subgraph.tensors[i].shape for i in self.subgraph.inputs}
         self.plan: Plan | None = None  # None until allocation, and again after a resize
+        self.bindings: Bindings | None = None
 
     def tensor(self, index: int) -> Tensor:
         """With the shape that it has now."""
@@ -49,9 +53,25 @@ class Entry:
     def allocate(self) -> Plan:
         if self.plan is None:
             inputs = [self.tensor(index)._replace(data=None) for index in self.subgraph.inputs]
-            self.plan = self.scope.plan(self.index, inputs)
+            plan = self.scope.plan(self.index, inputs)
+            if self.bindings:
+                self.bindings.apply(plan)
+            self.plan = plan
             release_pages(self.scope.graph)
         return self.plan
+
+    def bind(self, index: int, buffer: Any) -> None:
+        from armlet.runtime.bindings import Bindings
+
+        if index not in self.input_shapes and index not in self.subgraph.outputs:
+            raise ValueError(f"Cannot bind tensor {index}: it is neither an input nor an output")
+        self.bindings = self.bindings or Bindings()
+        if buffer is None:
+            self.bindings.remove(self.plan, index)
+        elif self.plan is None:
+            raise ValueError(f"Cannot bind tensor {index}: call allocate_tensors() first")
+        else:
+            self.bindings.add(self.plan, index, buffer)
 
     def set(self, index: int, value: Any) -> None:
         plan, array = self.plan, np.asarray(value)

@@ -6,9 +6,9 @@ import enum
 import os
 import warnings
 import weakref
+from _thread import allocate_lock  # `threading` would add to every start
 from collections.abc import Callable, Sequence
-from threading import Lock
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -17,10 +17,19 @@ from armlet.runtime.details import tensor_details
 from armlet.runtime.entry import Entry
 from armlet.runtime.format.reader import parse_model, read_model
 from armlet.runtime.graph import Array, Graph
+from armlet.runtime.plan import Plan
 from armlet.runtime.report import DelegationReport
 from armlet.runtime.scope import Scope
 
+if TYPE_CHECKING:
+    from armlet.runtime.profiler import ProfileRecord
+
+    T = TypeVar("T")
+
 DEFAULT_DELEGATE = "neon"
+
+_NOT_READY = "Invoke called on model that is not ready. Call allocate_tensors() first"
+_BUSY = "Another thread is inside this interpreter; give each thread its own"
 
 
 class OpResolverType(enum.Enum):
@@ -35,7 +44,7 @@ class OpResolverType(enum.Enum):
 class Interpreter:
     """Runs a .tflite model. Raises ValueError for a bad model or argument, and RuntimeError for one that cannot run.
 
-    `experimental_disable_delegate_clustering` is accepted and changes no result.
+    The arguments after `experimental_preserve_all_tensors` tune TensorFlow Lite's internals, and change nothing here.
     """
 
     def __init__(
@@ -47,6 +56,10 @@ class Interpreter:
         experimental_op_resolver_type: OpResolverType = OpResolverType.AUTO,
         experimental_preserve_all_tensors: bool = False,
         experimental_disable_delegate_clustering: bool = False,
+        experimental_default_delegate_latest_features: bool = False,
+        experimental_compress_quantization_zero_points: bool = False,
+        experimental_disable_delegate_node_fusion: bool = False,
+        experimental_force_delegate_node_profiling: bool = False,
     ) -> None:
         if not isinstance(experimental_op_resolver_type, OpResolverType):
             raise ValueError(f"Unrecognized passed in op resolver type: {experimental_op_resolver_type}")
@@ -61,7 +74,7 @@ class Interpreter:
         self._main = Entry(self._scope, 0)
         self._entries = {0: self._main}
         self._views: set[weakref.ref[_View]] = set()
-        self._busy = Lock()
+        self._busy = allocate_lock()
 
     def allocate_tensors(self) -> None:
         """Plans the model for its current input shapes. One error lists every node that cannot run."""
@@ -87,6 +100,15 @@ class Interpreter:
             return np.asarray(holder)
 
         return view
+
+    def bind_tensor(self, tensor_index: int, buffer: Any) -> None:
+        """Makes `buffer` the memory of an input or an output, so that `invoke()` reads or writes it with no copy.
+
+        It is an array of the tensor's type and shape, or at least that many flat bytes, such as an `mmap`.
+        The interpreter holds it until the tensor is bound again, or to None, which gives back the tensor's own memory.
+        """
+        self._ensure_no_views()
+        self._exclusively(self._main.bind, tensor_index, buffer)
 
     def resize_tensor_input(self, input_index: int, tensor_size: Any, strict: bool = False) -> None:
         """Call `allocate_tensors()` next. With `strict`, only the -1 sizes of `shape_signature` may change."""
@@ -127,22 +149,38 @@ class Interpreter:
     def delegation_report(self) -> DelegationReport:
         """Where each node runs, and why. Allocates tensors if that has not been done."""
         report = (self._main.plan or self._allocate(self._main)).report
-        return report._replace(subgraphs=tuple(sorted(item for item in self._scope.reports.items() if item[0])))
+        return report.detached({index: called for index, called in self._scope.reports.items() if index})
 
-    # Programs written for tflite_runtime call these two, though they are private there too.
+    def profile(self) -> list[ProfileRecord]:
+        """Runs the model once, as `invoke()` does, and says when each node ran. `invoke()` itself times nothing."""
+        from armlet.runtime.profiler import profile
+
+        self._ensure_no_views()
+        if self._main.plan is None:
+            raise RuntimeError(_NOT_READY)
+        return self._exclusively(profile, self._main.plan)
+
+    # Programs written for tflite_runtime call these, though they are private there too.
     def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> dict[str, Any]:
         return tensor_details(int(tensor_index), self._entry(subgraph_index).tensor(tensor_index))
 
+    def _get_op_details(self, op_index: int) -> dict[str, Any]:
+        subgraph = self._main.subgraph
+        if not 0 <= op_index < len(subgraph.nodes):
+            raise ValueError(f"Invalid node index {op_index}: there are {len(subgraph.nodes)}")
+        node = subgraph.nodes[op_index]
+        return {
+            "index": int(op_index),
+            "op_name": node.op.name,
+            "inputs": np.array(node.inputs, np.int32),
+            "outputs": np.array(node.outputs, np.int32),
+        }
+
     def _get_ops_details(self) -> list[dict[str, Any]]:
-        return [
-            {
-                "index": i,
-                "op_name": op.name,
-                "inputs": np.array(inputs, np.int32),
-                "outputs": np.array(outputs, np.int32),
-            }
-            for i, (op, inputs, outputs, *_) in enumerate(self._main.subgraph.nodes)
-        ]
+        return [self._get_op_details(index) for index in range(len(self._main.subgraph.nodes))]
+
+    def _get_full_signature_list(self) -> dict[str, dict[str, dict[str, int]]]:
+        return {s.key: {"inputs": dict(s.inputs), "outputs": dict(s.outputs)} for s in self._scope.graph.signatures}
 
     def _entry(self, subgraph_index: int) -> Entry:
         if subgraph_index not in self._entries:
@@ -151,7 +189,7 @@ class Interpreter:
             self._entries[subgraph_index] = Entry(self._scope, subgraph_index)
         return self._entries[subgraph_index]
 
-    def _allocate(self, entry: Entry) -> Any:
+    def _allocate(self, entry: Entry) -> Plan:
         self._ensure_no_views()
         return entry.allocate()
 
@@ -160,11 +198,19 @@ class Interpreter:
             self._ensure_no_views()
         plan = entry.plan
         if plan is None:
-            raise RuntimeError("Invoke called on model that is not ready. Call allocate_tensors() first")
-        if not self._busy.acquire(False):
-            raise RuntimeError("Another thread is inside this interpreter; give each thread its own")
+            raise RuntimeError(_NOT_READY)
+        if not self._busy.acquire(False):  # not by way of `_exclusively`: a small model feels one more call
+            raise RuntimeError(_BUSY)
         try:
             plan.run()
+        finally:
+            self._busy.release()
+
+    def _exclusively(self, function: Callable[..., T], *arguments: Any) -> T:
+        if not self._busy.acquire(False):
+            raise RuntimeError(_BUSY)
+        try:
+            return function(*arguments)
         finally:
             self._busy.release()
 

@@ -2,22 +2,41 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armlet.runtime.delegate import Delegate, Executable, Partition
+from armlet.runtime.delegate import Delegate, Span
 from armlet.runtime.errors import UnsupportedModelError
 from armlet.runtime.graph import Array, Tensor
-from armlet.runtime.partitioner import Group, partition
-from armlet.runtime.planner import Lifetime, allocate_arena, plan_arena
-from armlet.runtime.report import describe
+from armlet.runtime.partitioner import Group, Partitioner, estimated_work
+from armlet.runtime.planner import ALIGNMENT, Lifetime, allocate_arena, plan_arena
+from armlet.runtime.report import NUMPY, DelegationReport
 from armlet.runtime.shapes import Resolved, resolve
 from armlet.runtime.steps import Step, Values, kernel_step
 
 if TYPE_CHECKING:
     from armlet.runtime.scope import Scope
+
+
+class Delegated:
+    """A compiled partition and its place in the arena: what it takes to bind it again."""
+
+    __slots__ = ("executable", "inputs", "outputs", "scratch", "timed")
+
+    def __init__(self, group: Group, scratch: Array) -> None:
+        assert group.executable
+        self.executable, self.inputs, self.outputs = group.executable, group.inputs, group.outputs
+        self.scratch = scratch
+        self.timed: Callable[[], list[Span]] | None = None  # kept from one profiled run to the next
+
+    def operands(self, values: Values) -> tuple[list[Array], list[Array], Array]:
+        return [values[i] for i in self.inputs], [values[i] for i in self.outputs], self.scratch
+
+    def bind(self, values: Values) -> Step:
+        self.timed = None
+        return self.executable.bind(*self.operands(values))
 
 
 class Plan:
@@ -26,34 +45,39 @@ class Plan:
     def __init__(self, scope: Scope, index: int, inputs: Sequence[Tensor], delegates: Sequence[Delegate]) -> None:
         self.subgraph = subgraph = scope.subgraph(index)
         resolved = resolve(subgraph, inputs, scope)
-        groups, reasons = partition(resolved, delegates)
-        _refuse_blocked(scope, index, resolved, groups)
         tensors = resolved.tensors
         # What must outlast a run. Everything else shares memory with other tensors.
         self.kept = set(range(len(tensors))) if scope.preserve_all_tensors else {*subgraph.inputs, *subgraph.outputs}
+        groups, reasons = _partition(scope, index, resolved, delegates, self.kept)
 
-        partitions = _partitions(groups, tensors, self.kept, scope.threads)
-        executables = {
-            position: group.delegate.compile(partitions[position])
-            for position, group in enumerate(groups)
-            if group.delegate
-        }
         self.values: Values = [None] * (len(tensors) + 1)
-        scratch, arena_bytes = self._allocate(groups, partitions, executables, tensors)
+        self.delegated: dict[int, Delegated] = {}  # by position in `steps`
+        lifetimes, arena_bytes = self._allocate(groups, tensors, scope.preserve_all_tensors)
         self._keep_constants(groups, tensors)
         self.steps: list[Step] = [
-            self._bind(executables[position], partitions[position], scratch[position])
-            if group.delegate
-            else kernel_step(group.calls[0], self.values)
+            self.delegated[position].bind(self.values) if group.delegate else kernel_step(group.calls[0], self.values)
             for position, group in enumerate(groups)
         ]
-        self.computes_in_numpy = any(not group.delegate and group.calls[0].outputs for group in groups)
-        self.report = describe(subgraph, groups, partitions, reasons, arena_bytes)
+        self.computes_in_numpy = any(not group.delegate and group.outputs for group in groups)
         # Folded weights that a delegate has packed are let go here.
         self.tensors = [
-            tensor if tensor.data is None or value is not None else tensor._replace(data=None)
-            for tensor, value in zip(tensors, self.values, strict=False)
+            tensor if value is not None or tensor.data is None or tensor is stored else tensor._replace(data=None)
+            for tensor, stored, value in zip(tensors, subgraph.tensors, self.values, strict=False)
         ]
+        self.report = DelegationReport(
+            self.tensors,
+            [(node.op.name, node.inputs, node.outputs) for node in subgraph.nodes],
+            (subgraph.inputs, subgraph.outputs),
+            [
+                (g.delegate.name if g.delegate else NUMPY, [c.index for c in g.calls], g.inputs, g.outputs)
+                for g in groups
+            ],
+            reasons,
+            {call.index: estimated_work(call) for call in resolved.calls},
+            lifetimes,
+            arena_bytes,
+            {delegate.name: delegate.description for delegate in delegates},
+        )
 
     def run(self) -> None:
         if self.computes_in_numpy:
@@ -71,59 +95,66 @@ class Plan:
         else:
             self.values[index][...] = value
 
-    def _allocate(
-        self,
-        groups: list[Group],
-        partitions: dict[int, Partition],
-        executables: dict[int, Executable],
-        tensors: list[Tensor],
-    ) -> tuple[dict[int, Array], int]:
-        """Gives each tensor its view of a new arena. Returns each partition's scratch, and the arena's size."""
-        spans = dict.fromkeys(self.subgraph.inputs, (0, 0))
+    def relocate(self, index: int, array: Array) -> None:
+        """Makes `array` the memory of a tensor. The caller has checked its type, shape and alignment."""
+        self.values[index] = array
+        for position, part in self.delegated.items():
+            if index in part.inputs or index in part.outputs:
+                self.steps[position] = part.bind(self.values)
+
+    def _allocate(self, groups: list[Group], tensors: list[Tensor], preserve_all: bool) -> tuple[list[Lifetime], int]:
+        """Gives each tensor and scratch buffer its view of a new arena. Returns their lifetimes, and its size."""
+        end = len(groups)
+        spans = dict.fromkeys(self.subgraph.inputs, (0, end))
         for position, group in enumerate(groups):
-            edge = partitions[position] if group.delegate else group.calls[0].node
-            for index in (*edge.inputs, *edge.outputs):
-                spans[index] = (spans.get(index, (position,))[0], position)
+            for index in (*group.inputs, *group.outputs):
+                spans[index] = (spans.get(index, (position,))[0], end if index in self.kept else position)
         placed = [i for i in spans if i >= 0 and tensors[i].data is None and not tensors[i].dynamic]
-        buffers: list[Lifetime] = [
-            (tensors[i].nbytes, *((0, len(groups)) if i in self.kept else spans[i])) for i in placed
-        ]
-        buffers += [(executable.scratch_bytes, position, position) for position, executable in executables.items()]
-        offsets, size = plan_arena(buffers)
+        buffers: list[Lifetime] = [(tensors[i].nbytes, *spans[i]) for i in placed]
+        scratch = {
+            position: group.executable.scratch_bytes for position, group in enumerate(groups) if group.executable
+        }
+        buffers += [(size, position, position) for position, size in scratch.items()]
+        offsets, size = _end_to_end(buffers) if preserve_all else plan_arena(buffers)
         arena = allocate_arena(size)
         views = [arena[offset : offset + buffer[0]] for offset, buffer in zip(offsets, buffers, strict=True)]
         for index, view in zip(placed, views, strict=False):
             self.values[index] = view.view(tensors[index].dtype).reshape(tensors[index].shape)
-        return dict(zip(executables, views[len(placed) :], strict=True)), size
+        for position, view in zip(scratch, views[len(placed) :], strict=True):
+            self.delegated[position] = Delegated(groups[position], view)
+        return buffers, size
 
     def _keep_constants(self, groups: list[Group], tensors: list[Tensor]) -> None:
-        read = {index for group in groups if not group.delegate for index in group.calls[0].node.inputs}
+        read = {index for group in groups if not group.delegate for index in group.inputs}
         for index, tensor in enumerate(tensors):
             if tensor.data is not None and (tensor.is_variable or index in read or index in self.kept):
                 self.values[index] = tensor.data
 
-    def _bind(self, executable: Executable, part: Partition, scratch: Array) -> Step:
-        return executable.bind([self.values[i] for i in part.inputs], [self.values[i] for i in part.outputs], scratch)
+
+def _partition(
+    scope: Scope, index: int, resolved: Resolved, delegates: Sequence[Delegate], kept: set[int]
+) -> tuple[list[Group], Mapping[int, Sequence[str]]]:
+    """Offers the nodes to each delegate in turn, and refuses the model if one without a kernel is left over."""
+    partitioner = Partitioner(resolved, kept, scope.threads)
+    if not resolved.blockers or any(delegate.takes_unknown_ops for delegate in delegates):
+        for delegate in delegates:
+            partitioner.offer(delegate)
+    if resolved.blockers:
+        left = {group.calls[0].index for group in partitioner.groups if not group.delegate}
+        blocked = {}
+        for node in left.intersection(resolved.blockers):
+            cause = resolved.blockers[node]
+            others = [reason for reason in partitioner.reasons.get(node, ()) if not reason.endswith(cause)]
+            blocked[index, node] = "; ".join([cause, *others])
+        if blocked:
+            raise UnsupportedModelError.listing(scope.name, scope.graph, scope.nested_blockers | blocked)
+    return partitioner.groups, partitioner.reasons
 
 
-def _refuse_blocked(scope: Scope, index: int, resolved: Resolved, groups: list[Group]) -> None:
-    left = [group.calls[0] for group in groups if not group.delegate]
-    if any(call.index in resolved.blockers for call in left):
-        blocked = {
-            (index, call.index): resolved.blockers[call.index] for call in left if call.index in resolved.blockers
-        }
-        raise UnsupportedModelError.listing(scope.name, scope.graph, scope.nested_blockers | blocked)
-
-
-def _partitions(groups: list[Group], tensors: list[Tensor], kept: set[int], threads: int) -> dict[int, Partition]:
-    """By position in `groups`, each with the tensors that cross its boundary."""
-    last_reader = {i: position for position, group in enumerate(groups) for c in group.calls for i in c.node.inputs}
-    partitions = {}
-    for position, group in enumerate(groups):
-        if group.delegate:
-            written = dict.fromkeys(index for call in group.calls for index in call.node.outputs)
-            read = dict.fromkeys(index for call in group.calls for index in call.node.inputs)
-            inputs = tuple(i for i in read if i >= 0 and i not in written and tensors[i].data is None)
-            outputs = tuple(i for i in written if i in kept or last_reader.get(i, position) > position)
-            partitions[position] = Partition(group.calls, inputs, outputs, tensors, threads)
-    return partitions
+def _end_to_end(buffers: Sequence[Lifetime]) -> tuple[list[int], int]:
+    """For buffers that all outlast the run, where a search for gaps would be slow and find none."""
+    offsets, total = [], 0
+    for size, _, _ in buffers:
+        offsets.append(total)
+        total += size + -size % ALIGNMENT
+    return offsets, total

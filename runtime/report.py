@@ -1,73 +1,89 @@
-"""What runs where, and why."""
+"""What runs where, and why. Every load makes a report, so its contents are worked out only when they are read."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from armlet.runtime.delegate import Partition
-from armlet.runtime.graph import Subgraph
-from armlet.runtime.partitioner import Group
+if TYPE_CHECKING:
+    from armlet.runtime.graph import Tensor
+    from armlet.runtime.planner import Lifetime
+    from armlet.runtime.reporting.rows import NodeReport, PartitionReport, TensorReport
 
 NUMPY, FOLDED = "numpy", "folded"
 
-
-class NodeReport(NamedTuple):
-    index: int  # type: ignore[assignment]  # the file's own
-    op: str
-    runs_on: str  # a delegate's name, "numpy" or "folded"
-    reason: str | None  # why it is on no delegate, or why the earlier delegates passed it over
+Indices = Sequence[int]
 
 
-class PartitionReport(NamedTuple):
-    delegate: str
-    nodes: tuple[int, ...]
-    input_bytes: int
-    output_bytes: int
+class Layout(NamedTuple):
+    """The facts of a plan, with none of its memory. Reports are made from these, and users read those."""
 
-
-class DelegationReport(NamedTuple):
-    partitions: tuple[PartitionReport, ...]
-    nodes: tuple[NodeReport, ...]
+    tensors: Sequence[Tensor]
+    wiring: Sequence[tuple[str, Indices, Indices]]  # each node's op, inputs and outputs
+    ends: tuple[Indices, Indices]  # the subgraph's inputs and outputs
+    steps: Sequence[tuple[str, Indices, Indices, Indices]]  # where each runs, and its nodes, inputs and outputs
+    reasons: Mapping[int, Sequence[str]]  # by node index
+    node_work: Mapping[int, int]
+    lifetimes: Sequence[Lifetime]
     arena_bytes: int
-    subgraphs: tuple[tuple[int, DelegationReport], ...] = ()  # loop bodies, branches and other signatures, by index
+    delegates: Mapping[str, str]  # in the order that they applied, each with what it runs on
+    subgraphs: Sequence[tuple[int, DelegationReport]] = ()  # loop bodies, branches and other signatures, by index
+
+
+class DelegationReport(Layout):
+    """Printing it gives the text of `armlet inspect`. Indices are the file's own."""
+
+    def detached(self, subgraphs: Mapping[int, DelegationReport]) -> DelegationReport:
+        """With `subgraphs` and without the weights, so that it is plain data that can leave a board."""
+        return self._replace(
+            tensors=[tensor._replace(data=None, sparsity=None) for tensor in self.tensors],
+            subgraphs=[(index, subgraphs[index].detached({})) for index in sorted(subgraphs)],
+        )
+
+    @property
+    def inputs(self) -> tuple[TensorReport, ...]:
+        from armlet.runtime.reporting.rows import tensor_rows
+
+        return tensor_rows(self, self.ends[0])
+
+    @property
+    def outputs(self) -> tuple[TensorReport, ...]:
+        from armlet.runtime.reporting.rows import tensor_rows
+
+        return tensor_rows(self, self.ends[1])
+
+    @cached_property
+    def nodes(self) -> tuple[NodeReport, ...]:
+        from armlet.runtime.reporting.rows import node_rows
+
+        return node_rows(self)
+
+    @cached_property
+    def partitions(self) -> tuple[PartitionReport, ...]:
+        """In the order that they run."""
+        from armlet.runtime.reporting.rows import partition_rows
+
+        return partition_rows(self)
+
+    @property
+    def work(self) -> int:
+        """An estimate for one run, in multiply-accumulates. It leaves out the other subgraphs."""
+        return sum(self.node_work.values())
 
     def summary(self) -> str:
         """A line for each place that nodes run, and one for each reason that keeps some on NumPy."""
-        places: dict[str, list[NodeReport]] = {}
-        for node in self.nodes:
-            places.setdefault(node.runs_on, []).append(node)
-        lines = []
-        for place, nodes in places.items():
-            line = f"{place}: {len(nodes)} of {len(self.nodes)} nodes"
-            count = sum(partition.delegate == place for partition in self.partitions)
-            lines.append(f"{line}, in {count} partition{'s' * (count > 1)}" if count else line)
-            causes: dict[tuple[str, str | None], list[str]] = {}
-            for node in nodes if place == NUMPY else ():
-                causes.setdefault((node.op, node.reason), []).append(str(node.index))
-            lines += [f"  {op} (node {', '.join(indices)}): {reason}" for (op, reason), indices in causes.items()]
-        for index, report in self.subgraphs:
-            lines += [f"subgraph {index}", *(f"  {line}" for line in report.summary().splitlines())]
-        return "\n".join(lines)
+        from armlet.runtime.reporting.text import summary
 
+        return summary(self)
 
-def describe(
-    subgraph: Subgraph,
-    groups: Sequence[Group],
-    partitions: Mapping[int, Partition],
-    reasons: Mapping[int, Sequence[str]],
-    arena_bytes: int,
-) -> DelegationReport:
-    nodes = [
-        NodeReport(i, node.op.name, FOLDED, "constant, so computed at load") for i, node in enumerate(subgraph.nodes)
-    ]
-    summaries = []
-    for position, group in enumerate(groups):
-        place, default = (group.delegate.name, None) if group.delegate else (NUMPY, "no delegate is in use")
-        for call in group.calls:
-            nodes[call.index] = NodeReport(call.index, call.op.name, place, "; ".join(reasons[call.index]) or default)
-        if group.delegate:
-            part = partitions[position]
-            taken, given = (sum(part.tensors[i].nbytes for i in edge) for edge in (part.inputs, part.outputs))
-            summaries.append(PartitionReport(place, tuple(sorted(call.index for call in group.calls)), taken, given))
-    return DelegationReport(tuple(summaries), tuple(nodes), arena_bytes)
+    def to_dict(self) -> dict[str, Any]:
+        """Plain values, as `armlet inspect --json` prints them."""
+        from armlet.runtime.reporting.rows import plain_values
+
+        return plain_values(self)
+
+    def __str__(self) -> str:
+        from armlet.runtime.reporting.text import full_text
+
+        return full_text(self)
