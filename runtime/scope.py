@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from armlet.runtime.delegate import Delegate
-from armlet.runtime.graph import Array, Graph, Shape, Subgraph, Tensor
+from armlet.runtime.graph import Graph, Subgraph, Tensor
 from armlet.runtime.ops.base import require
 from armlet.runtime.plan import Plan
 from armlet.runtime.report import DelegationReport
 from armlet.runtime.shapes import resolve
 
 if TYPE_CHECKING:
-    from armlet.runtime.ops.families.variables import Variable
+    from armlet.runtime.function import Function
 
-_MOST_SPECIALISATIONS = (
-    4  # past this, a subgraph's shapes keep changing, and planning for each costs more than it saves
-)
+_MOST_NESTING = 32  # far above any real model, and far below the recursion limit
 
 
 class Scope:
@@ -32,7 +30,8 @@ class Scope:
     ) -> None:
         self.graph, self.name, self.delegates, self.threads = graph, name, delegates, threads
         self.preserve_all_tensors = preserve_all_tensors
-        self.variables: dict[tuple[str, str], Variable] = {}
+        self.may_run_unknown_ops = any(delegate.takes_unknown_ops for delegate in delegates)
+        self.resources: dict[Hashable, Any] = {}  # what ops keep from one invoke to the next, such as variables
         self.initialised: set[int] = set()  # subgraphs that CALL_ONCE has run
         self.reports: dict[int, DelegationReport] = {}  # of each subgraph's latest plan
         self.nested_blockers: dict[tuple[int, int], str] = {}
@@ -49,50 +48,31 @@ class Scope:
         self.reports[index] = plan.report
         return plan
 
-    def infer(self, index: int, inputs: Sequence[Tensor]) -> list[Tensor]:
-        """The outputs of a subgraph, given these inputs."""
-        with self._entering(index, inputs):
-            resolved = resolve(self.subgraph(index), inputs, self)
-        if resolved.blockers and not any(delegate.takes_unknown_ops for delegate in self.delegates):
-            self.nested_blockers.update({(index, node): cause for node, cause in resolved.blockers.items()})
-            raise ValueError(f"it calls subgraph {index}, which cannot run")
-        return [resolved.tensors[output] for output in self.subgraph(index).outputs]
+    def infer(self, indices: Sequence[int], inputs: Sequence[Tensor]) -> list[list[Tensor]]:
+        """The outputs of each of these subgraphs, given these inputs. All are looked at before any is refused."""
+        results, blocked = [], []
+        for index in indices:
+            with self._entering(index, inputs):
+                resolved = resolve(self.subgraph(index), inputs, self)
+            results.append([resolved.tensors[output] for output in self.subgraph(index).outputs])
+            if resolved.blockers and not self.may_run_unknown_ops:
+                self.nested_blockers.update({(index, node): cause for node, cause in resolved.blockers.items()})
+                blocked.append(f"subgraph {index}")
+        require(not blocked, f"it calls {' and '.join(blocked)}, which cannot run")
+        return results
 
-    def function(
-        self, index: int, inputs: Sequence[Tensor], delegated: bool = True
-    ) -> Callable[[Sequence[Array]], list[Array]]:
-        """A subgraph as a function of arrays. It is planned for the shapes of `inputs` now, and for others on use."""
-        varying = [position for position, tensor in enumerate(inputs) if not tensor.constant]
-        plans: dict[tuple[Shape, ...] | None, Plan] = {}
+    def function(self, index: int, inputs: Sequence[Tensor], delegated: bool = True) -> Function:
+        from armlet.runtime.function import Function
 
-        def plan_for(shapes: tuple[Shape, ...]) -> Plan:
-            key = shapes if len(plans) < _MOST_SPECIALISATIONS else None
-            if key not in plans:
-                shaped = list(inputs)
-                for position, shape in zip(varying, shapes, strict=True):
-                    shaped[position] = inputs[position]._replace(shape=shape, dynamic=key is None)
-                plans[key] = self.plan(index, shaped, delegated)
-            return plans[key]
-
-        def run(arrays: Sequence[Array]) -> list[Array]:
-            shapes = tuple([arrays[position].shape for position in varying])
-            plan = plans.get(shapes) or plan_for(shapes)
-            for position in varying:
-                plan.store(plan.subgraph.inputs[position], arrays[position])
-            plan.run()
-            return [
-                plan.values[i] if plan.tensors[i].constant else plan.values[i].copy() for i in plan.subgraph.outputs
-            ]
-
-        plan_for(tuple(inputs[position].shape for position in varying))
-        return run
+        return Function(self.subgraph(index), inputs, lambda shaped: self.plan(index, shaped, delegated))
 
     @contextmanager
     def _entering(self, index: int, inputs: Sequence[Tensor]) -> Iterator[None]:
         subgraph = self.subgraph(index)
         require(index not in self._entered, f"subgraph {index} calls itself")
-        expected, given = [subgraph.tensors[i].dtype for i in subgraph.inputs], [t and t.dtype for t in inputs]
-        if not all(inputs) or expected != given:
+        require(len(self._entered) < _MOST_NESTING, f"its subgraphs are nested over {_MOST_NESTING} deep")
+        expected, given = [subgraph.tensors[i].dtype for i in subgraph.inputs], [tensor.dtype for tensor in inputs]
+        if expected != given:
             raise ValueError(
                 f"subgraph {index} takes ({', '.join(map(str, expected))}), not ({', '.join(map(str, given))})"
             )

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from armlet.runtime.scope import Scope
 
 # What a shape rule or a kernel raises when its operands are not what it assumed.
-OPERAND_ERRORS = (ValueError, TypeError, IndexError, ArithmeticError)
+OPERAND_ERRORS = (ValueError, TypeError, IndexError, ArithmeticError, MemoryError, NotImplementedError)
 
 
 class Resolved(NamedTuple):
@@ -33,7 +33,9 @@ def resolve(subgraph: Subgraph, inputs: Sequence[Tensor], scope: Scope) -> Resol
             node.op.validate(call)
             call.outputs = _infer(call)
         except OPERAND_ERRORS as error:
-            blockers[index] = str(error)  # the file's shapes stand in, so that the other blockers are found too
+            blockers[index] = str(error) or type(error).__name__
+            if not scope.may_run_unknown_ops:  # the file's shapes may be wrong, and later nodes are not to blame
+                call.outputs = [tensor._replace(dynamic=True) for tensor in call.outputs]
         for position, tensor in zip(node.outputs, call.outputs, strict=True):
             tensors[position] = tensor
         if index in blockers or node.op.stateful or not all(tensor.constant for tensor in call.outputs):
@@ -46,6 +48,8 @@ def results_of(call: Call[Any], returned: Any) -> list[Array]:
     if not call.outputs:
         return []
     results = returned if isinstance(returned, (tuple, list)) else (returned,)
+    if returned is None or len(results) != len(call.outputs):
+        raise ValueError(f"its kernel did not return an array for each of its {len(call.outputs)} outputs")
     return [
         np.asarray(result, None if tensor.dtype.kind == "S" else tensor.dtype)
         for tensor, result in zip(call.outputs, results, strict=True)
@@ -74,7 +78,7 @@ def resting_value(variable: Tensor) -> int:
 def _infer(call: Call[Op]) -> list[Tensor]:
     operands = [tensor for tensor in call.inputs if tensor is not None]
     try:
-        if any(tensor.dynamic for tensor in operands):
+        if any(tensor.dynamic for tensor in operands) and not call.op.takes_any_shapes:
             raise KnownOnlyAtRunTime
         outputs = call.outputs = call.op.infer(call)
     except KnownOnlyAtRunTime:

@@ -66,10 +66,10 @@ class DynamicKernelStep(KernelStep):
         indices = (*node.outputs, *node.intermediates)
         tensors = dict(zip(indices, (*template.outputs, *template.intermediates), strict=True))
         for index, tensor, array in zip(node.inputs, template.inputs, inputs, strict=True):
-            if array is not None:
-                data = array if self.needs_values else tensor.data
-                known = tensor.data is not None
-                tensors[index] = tensor if known else tensor._replace(shape=array.shape, dynamic=False, data=data)
+            if array is not None and self.needs_values:
+                tensors[index] = tensor._replace(shape=array.shape, dynamic=False, data=array, is_variable=False)
+            elif array is not None:
+                tensors[index] = tensor._replace(shape=array.shape, dynamic=False)
         call: Call[Op] = Call(template.index, node, tensors, template.scope)
         call.outputs = call.op.infer(call)
         if call.outputs and not call.op.stateful and all(tensor.constant for tensor in call.outputs):
@@ -79,7 +79,7 @@ class DynamicKernelStep(KernelStep):
 
 def kernel_step(call: Call[Op], values: Values) -> Step:
     dynamic = any(tensor and tensor.dynamic for tensor in (*call.inputs, *call.outputs))
-    step = (DynamicKernelStep if dynamic else KernelStep)(call, values)
+    step = (DynamicKernelStep if dynamic and not call.op.takes_any_shapes else KernelStep)(call, values)
     try:
         step.prepare()
     except OPERAND_ERRORS as error:

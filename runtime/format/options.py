@@ -59,7 +59,7 @@ def builtin_fields(op: Op) -> dict[int, Any]:
         value = getattr(op, name)
         if kind in SCALARS:
             fields[slot] = (SCALARS[kind].code, _numbered(kind, value))
-        elif value:
+        else:
             fields[slot] = np.array(value, VECTORS[kind]) if kind in VECTORS else value
     return fields
 

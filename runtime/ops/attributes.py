@@ -27,6 +27,19 @@ PADDINGS = ("SAME", "VALID")
 ACTIVATIONS = ("NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT")
 
 
+_SPELLED_OUT = {"tuple[int, ...]": "Ints", "tuple[float, ...]": "Floats", "dtype": "DType", "np.dtype": "DType"}
+
+
+def kind_of(annotation: Any) -> str:
+    """The name of an attribute's type, whether or not its module turns annotations into text."""
+    name = (
+        annotation.__name__
+        if isinstance(annotation, type) and not hasattr(annotation, "__origin__")
+        else str(annotation)
+    )
+    return _SPELLED_OUT.get(name, name)
+
+
 def _one_of(choices: tuple[str, ...]) -> Callable[[Any], str]:
     def convert(value: Any) -> str:
         if value not in choices:

@@ -7,7 +7,7 @@ from inspect import CO_VARARGS
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 from armlet.runtime.graph import Array, DType, Node, Shape, Tensor
-from armlet.runtime.ops.attributes import CONVERTERS
+from armlet.runtime.ops.attributes import CONVERTERS, kind_of
 
 if TYPE_CHECKING:
     from armlet.runtime.scope import Scope
@@ -62,13 +62,14 @@ class Op:
 
     typed_input: ClassVar[int] = 0
     stateful: ClassVar[bool] = False  # has side effects or reads them, so it is never folded or reordered
+    takes_any_shapes: ClassVar[bool] = False  # its `infer` and its one kernel cope with inputs that are `dynamic`
     first_version: ClassVar[int] = 1  # the lowest that TensorFlow Lite accepts, for new nodes
     custom_layout: ClassVar[str] = ""  # a struct format, for a custom op whose options are no FlexBuffers map
     attribute_kinds: ClassVar[dict[str, str]] = {}
 
     def __init_subclass__(cls) -> None:
-        kinds = {name: getattr(kind, "__name__", str(kind)) for name, kind in cls.__annotations__.items()}
-        kinds = {name: kind for name, kind in kinds.items() if not kind.startswith("ClassVar")}
+        kinds = {name: kind_of(annotation) for name, annotation in cls.__annotations__.items()}
+        kinds = {name: kind for name, kind in kinds.items() if "ClassVar" not in kind}
         for name, kind in kinds.items():
             if kind not in CONVERTERS:
                 raise TypeError(f"{cls.__name__}.{name} is a {kind}; an attribute is one of {', '.join(CONVERTERS)}")
@@ -95,11 +96,11 @@ class Op:
         Its parameters say how many inputs there are, and those with a default may be absent. It `require`s all
         that a kernel assumes of shapes, since delegates rely on that. `tensor.value` gives a constant's array.
         """
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} defines no shape()")
 
     def dtype(self, *inputs: Any, **_: Any) -> DType | list[DType] | None:
         """The type of every output, or a list with one each. None leaves it to the model, as for QUANTIZE."""
-        dtype: DType = inputs[self.typed_input].dtype
+        dtype: DType | None = inputs[self.typed_input].dtype if inputs else None
         return dtype
 
     def check(self, call: Call[Any]) -> None:
@@ -107,7 +108,7 @@ class Op:
 
     def run(self, *inputs: Any, **_: Any) -> Any:
         """The kernel. It may return a view of an input, and changes no input but a variable."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} defines neither run() nor prepare()")
 
     def prepare(self, call: Call[Any]) -> Kernel:
         """Does the work that needs no input values, and returns the kernel. Delegated nodes skip this."""
@@ -152,6 +153,8 @@ class Op:
         for position in range(least):
             if inputs[position] is None:
                 raise ValueError(f"its input {position} ({rule.__code__.co_varnames[position + 1]}) is absent")
+        if inputs and inputs[self.typed_input] is None:
+            raise ValueError(f"its input {self.typed_input} is absent")
 
 
 class Rearranging(Op):

@@ -8,6 +8,7 @@ from armlet.runtime.graph import ABSENT, Graph, KnownOnlyAtRunTime, Node, Quanti
 from armlet.runtime.ops import Call, Op
 from armlet.runtime.ops.registry import find_op
 from armlet.runtime.scope import Scope
+from armlet.runtime.shapes import OPERAND_ERRORS
 
 INHERIT = object()
 
@@ -17,7 +18,7 @@ class Builder:
 
     def __init__(self, seed=0, parent=None):
         self.rng = parent.rng if parent else np.random.RandomState(seed)
-        self.subgraphs = parent.subgraphs if parent else [None]
+        self.subgraphs = parent.subgraphs if parent else [Subgraph((), (), (), ())]
         self.tensors, self.nodes, self.feeders = [], [], {}
 
     def randint(self, low, high):
@@ -72,7 +73,9 @@ class Builder:
         if quantization is not None and not isinstance(quantization, Quantization):
             quantization = Quantization.of(*quantization)
         name = fields.pop("name", f"t{len(self.tensors)}")
-        self.tensors.append(Tensor(name, np.dtype(dtype), tuple(map(int, shape)), quantization, **fields))
+        self.tensors.append(
+            Tensor(name, np.dtype(np.dtype(dtype).type), tuple(map(int, shape)), quantization, **fields)
+        )
         return len(self.tensors) - 1
 
     def input(self, shape, dtype="float32", quantization=INHERIT, low=None, high=None, values=None, **fields):
@@ -149,12 +152,12 @@ class Builder:
     def _record_shapes(self, node):
         call = Call(0, node, self.tensors, Scope(Graph(tuple(self.subgraphs))))
         try:
-            if any(tensor and tensor.dynamic for tensor in call.inputs):
+            if any(tensor and tensor.dynamic for tensor in call.inputs) and not node.op.takes_any_shapes:
                 raise KnownOnlyAtRunTime
             results = node.op.infer(call)
         except KnownOnlyAtRunTime:
             results = [tensor._replace(dynamic=True) for tensor in call.outputs]
-        except (ValueError, NotImplementedError):
+        except OPERAND_ERRORS:
             return  # a model that is wrong on purpose
         for index, result in zip(node.outputs, results, strict=True):
             self.tensors[index] = result._replace(data=None)

@@ -7,14 +7,19 @@ from typing import Any
 
 from armlet.runtime.graph import Array, Shape, Tensor
 from armlet.runtime.ops import Call, Op, op, require
+from armlet.runtime.ops.attributes import Byte
 from armlet.runtime.ops.base import Kernel
 
 
 class Caller(Op):
     stateful = True
+    takes_any_shapes = True
 
     def dtype(self, *inputs: Tensor) -> None:
         return None
+
+    def check(self, call: Call[Any]) -> None:
+        require(all(call.inputs), "one of its inputs is absent")
 
 
 def _outputs_like(call: Call[Any], *branches: Sequence[Tensor]) -> list[Tensor]:
@@ -40,7 +45,8 @@ class CallOnce(Caller):
 
     def infer(self, call: Call[Any]) -> list[Tensor]:
         require(not call.inputs and not call.outputs, "it takes no inputs and gives no outputs")
-        return call.scope.infer(self.init_subgraph_index, [])[:0]
+        call.scope.infer([self.init_subgraph_index], [])
+        return []
 
     def prepare(self, call: Call[Any]) -> Kernel:
         index, done = self.init_subgraph_index, call.scope.initialised
@@ -61,9 +67,11 @@ class Composite(Caller):
     composite_name: str
     decomposition_subgraph_index: int
     composite_attributes: bytes = b""
+    composite_attributes_format: Byte = 0
+    composite_version: int = 0
 
     def infer(self, call: Call[Any]) -> list[Tensor]:
-        return _outputs_like(call, call.scope.infer(self.decomposition_subgraph_index, call.inputs))
+        return _outputs_like(call, *call.scope.infer([self.decomposition_subgraph_index], call.inputs))
 
     def prepare(self, call: Call[Any]) -> Kernel:
         decomposition = call.scope.function(self.decomposition_subgraph_index, call.inputs)
@@ -80,8 +88,8 @@ class If(Caller):
 
     def infer(self, call: Call[Any]) -> list[Tensor]:
         condition, *inputs = call.inputs
-        require(condition.size == 1, f"its condition has {condition.size} values, not one")
-        return _outputs_like(call, *(call.scope.infer(branch, inputs) for branch in self._branches()))
+        require(condition.dynamic or condition.size == 1, f"its condition has {condition.size} values, not one")
+        return _outputs_like(call, *call.scope.infer(self._branches(), inputs))
 
     def prepare(self, call: Call[Any]) -> Kernel:
         then, otherwise = (call.scope.function(branch, call.inputs[1:]) for branch in self._branches())
@@ -98,15 +106,15 @@ class While(Caller):
 
     def infer(self, call: Call[Any]) -> list[Tensor]:
         state = self._state(call)
-        verdict = call.scope.infer(self.cond_subgraph_index, state)
-        require([tensor.dtype.kind for tensor in verdict] == ["b"], "its condition does not give one bool")
-        after = call.scope.infer(self.body_subgraph_index, state)
-        outputs = _outputs_like(call, state, after)
-        if any(tensor.dynamic for tensor in outputs):  # one changing shape can change the others on a later turn
-            loose = [s._replace(dynamic=o.dynamic) for s, o in zip(state, outputs, strict=True)]
-            later = _outputs_like(call, loose, call.scope.infer(self.body_subgraph_index, loose))
-            settled = [tensor.dynamic for tensor in later] == [tensor.dynamic for tensor in outputs]
-            outputs = [tensor._replace(dynamic=tensor.dynamic or not settled) for tensor in later]
+        while True:  # one changing shape can change others on a later turn
+            verdict, after = call.scope.infer([self.cond_subgraph_index, self.body_subgraph_index], state)
+            one_bool = [(t.dtype.kind, t.dynamic or t.size == 1) for t in verdict] == [("b", True)]
+            require(one_bool, "its condition does not give one bool")
+            _require_same_types(state, after)
+            outputs = _outputs_like(call, state, after)
+            if all(s.dynamic == o.dynamic for s, o in zip(state, outputs, strict=True)):
+                break
+            state = [s._replace(dynamic=o.dynamic) for s, o in zip(state, outputs, strict=True)]
         # A handle that the loop only passes on stays a constant.
         return [s if s.dtype.kind == "O" and s.constant else o for s, o in zip(state, outputs, strict=True)]
 

@@ -54,7 +54,7 @@ class VarHandle(Op):
 
     def infer(self, call: Call[Any]) -> list[Tensor]:
         key = self.container, self.shared_name
-        variable = call.scope.variables.setdefault(key, Variable(self.shared_name))
+        variable = call.scope.resources.setdefault(key, Variable(self.shared_name))
         return [call.output._replace(shape=(), data=np.array(variable, object))]
 
 

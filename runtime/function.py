@@ -1,0 +1,65 @@
+"""A subgraph as a function of arrays, for the ops that branch and loop."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from armlet.runtime.graph import Array, Shape, Subgraph, Tensor
+
+if TYPE_CHECKING:
+    from armlet.runtime.plan import Plan
+
+# Past this many plans the shapes keep changing, and one plan that finds them at run time serves all the rest.
+_MOST_PLANS = 4
+
+
+class Function:
+    """It is planned for the shapes of `inputs` now, where those are known, and for others as they come.
+
+    Its results may be its own memory, so they last until the next call, and may be given to that call.
+    A loop pays nothing for a variable that its body hands on unchanged, or that its condition does not read.
+    """
+
+    def __init__(self, subgraph: Subgraph, inputs: Sequence[Tensor], plan: Callable[[list[Tensor]], Plan]) -> None:
+        self._inputs, self._plan = inputs, plan
+        self._plans: dict[tuple[Shape, ...] | None, Plan] = {}
+        handed_on = [taken == given for taken, given in zip(subgraph.inputs, subgraph.outputs, strict=False)]
+        handed_on += [False] * (len(subgraph.outputs) - len(handed_on))
+        moved = {index for index, same in zip(subgraph.outputs, handed_on, strict=True) if not same}
+        read = moved.union(*(node.inputs for node in subgraph.nodes))
+        self._stored = [
+            (p, index) for p, index in enumerate(subgraph.inputs) if index in read and not inputs[p].constant
+        ]
+        stored = {index for _, index in self._stored}
+        # Each output's tensor, or None where the argument in its place is the result.
+        self._results = [
+            None if same and index not in stored else index
+            for index, same in zip(subgraph.outputs, handed_on, strict=True)
+        ]
+        # An input that comes out in another place would be overwritten while the next call stores its arguments.
+        self._copied = [p for p, index in enumerate(subgraph.outputs) if index in stored and not handed_on[p]]
+        if not any(inputs[position].dynamic for position, _ in self._stored):
+            self._plan_for(tuple(inputs[position].shape for position, _ in self._stored))
+
+    def __call__(self, arrays: Sequence[Array]) -> list[Array]:
+        shapes = tuple([arrays[position].shape for position, _ in self._stored])
+        plan = self._plans.get(shapes) or self._plan_for(shapes)
+        values = plan.values
+        for position, index in self._stored:
+            if arrays[position] is not values[index]:
+                plan.store(index, arrays[position])
+        plan.run()
+        results = [arrays[p] if index is None else values[index] for p, index in enumerate(self._results)]
+        for position in self._copied:
+            results[position] = results[position].copy()
+        return results
+
+    def _plan_for(self, shapes: tuple[Shape, ...]) -> Plan:
+        key = shapes if len(self._plans) < _MOST_PLANS else None
+        if key not in self._plans:
+            shaped = list(self._inputs)
+            for (position, _), shape in zip(self._stored, shapes, strict=True):
+                shaped[position] = shaped[position]._replace(shape=shape, dynamic=key is None)
+            self._plans[key] = self._plan(shaped)
+        return self._plans[key]
