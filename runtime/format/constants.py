@@ -54,6 +54,8 @@ def _decode_strings(stored: memoryview) -> Array:
     if 4 * (count + 2) > len(stored):
         raise ValueError("its strings run past its end")
     ends = np.frombuffer(stored, "<u4", count + 1, 4).tolist()
+    if ends != sorted(ends) or ends[-1] > len(stored):
+        raise ValueError("its strings overlap, or run past its end")
     return np.array([bytes(stored[start:end]) for start, end in pairwise(ends)], "S")
 
 

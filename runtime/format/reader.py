@@ -25,10 +25,11 @@ T = TypeVar("T")
 
 _DTYPES = [np.dtype(name) for name in schema.TENSOR_TYPES.values()]
 _STORED_AS = [None if name.lower() == held else name for name, held in schema.TENSOR_TYPES.items()]
-_OTHER_FORMATS = {
+_OTHER_FORMATS = {  # by a pattern for how each starts
     b"version https://git-lfs": "a Git LFS pointer; fetch the model with `git lfs pull`",
-    b"<!doctype html": "an HTML page; download the raw file",
-    b"<html": "an HTML page; download the raw file",
+    rb"\s*<(!doctype )?html": "an HTML page; download the raw file",
+    rb"\x08[\x03-\x1f][\x12:]": "an ONNX model, it seems; convert it to .tflite",
+    rb"(\x08\x01\x12|\n.{1,3}\n.*\x12)": "a TensorFlow SavedModel or GraphDef, it seems; convert it to .tflite",
     b"\x89hdf": "a Keras HDF5 file; convert it to .tflite",
     b"pk\x03\x04": "a ZIP archive, such as a Keras or PyTorch file; unpack it or convert it to .tflite",
 }
@@ -63,13 +64,15 @@ def release_pages(graph: Graph) -> None:
 
 
 def _describe_other(data: memoryview) -> str:
-    start = bytes(data[:64]).lstrip().lower()
-    known = (text for magic, text in _OTHER_FORMATS.items() if start.startswith(magic))
+    import re
+
+    start = bytes(data[:256])
+    known = (text for magic, text in _OTHER_FORMATS.items() if re.match(magic, start, re.DOTALL | re.IGNORECASE))
     return next(known, "without the TFL3 mark that every one has" if data else "empty")
 
 
 def _cause(error: Exception) -> str:
-    return str(error) if isinstance(error, ValueError) else "an offset points outside the file"
+    return str(error) if isinstance(error, (ValueError, MemoryError)) else "an offset points outside the file"
 
 
 def _each(what: str, tables: Iterable[Table], read: Callable[[Table], T]) -> tuple[T, ...]:
@@ -78,7 +81,7 @@ def _each(what: str, tables: Iterable[Table], read: Callable[[Table], T]) -> tup
     try:
         for table in tables:
             results.append(read(table))  # noqa: PERF401 (its length says which one failed)
-    except (ValueError, struct.error, OverflowError) as error:
+    except (ValueError, struct.error, OverflowError, MemoryError) as error:
         raise ValueError(f"{what} {len(results)}: {_cause(error)}") from None
     return tuple(results)
 

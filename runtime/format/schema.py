@@ -114,3 +114,35 @@ class Signature:
 
 class TensorMap:
     NAME, TENSOR = range(2)
+
+
+# The entry of Model.METADATA that describes the model to applications has a schema of its own, below.
+METADATA_NAME = "TFLITE_METADATA"
+METADATA_IDENTIFIER = b"M001"
+
+
+class ModelMetadata:
+    NAME, DESCRIPTION, VERSION, SUBGRAPHS, AUTHOR, LICENSE = range(6)
+
+
+class SubgraphMetadata:
+    INPUTS, OUTPUTS = 2, 3
+
+
+class TensorMetadata:
+    NAME, DESCRIPTION, _, CONTENT, PROCESS_UNITS, _, FILES = range(7)
+
+
+class Normalization:
+    CODE = 1  # among the kinds of process unit
+    MEAN, STD = range(2)
+
+
+class Audio:
+    CODE = 4  # among the kinds of content
+    SAMPLE_RATE = 0
+
+
+class AssociatedFile:
+    NAME, _, TYPE = range(3)
+    LABEL_TYPES = (2, 3)  # for the indices of an axis, and for the tensor's values

@@ -33,6 +33,8 @@ class Sparsity(NamedTuple):
             if not (isinstance(block, int) and 0 <= axis < rank):
                 raise ValueError("its sparse blocks are not dense blocks of its own axes")
             by_axis[axis] = by_axis[axis] * block + by_axis[block_axis]
+        if any(by_axis[a].size and not 0 <= by_axis[a].min() <= by_axis[a].max() < shape[a] for a in range(rank)):
+            raise ValueError("its sparse indices lie outside its shape")
         return np.asarray(np.ravel_multi_index([by_axis[axis] for axis in range(rank)], shape))
 
     def _coordinates(self, size: int) -> list[Array]:
@@ -45,7 +47,11 @@ class Sparsity(NamedTuple):
                 children, level = np.full(entries, dimension), np.tile(np.arange(dimension), entries)
             else:
                 children, level = np.diff(dimension.segments.astype(np.intp)), dimension.indices.astype(np.intp)
-                if len(children) != entries or children.sum(dtype=np.int64) != len(level):
+                if (
+                    len(children) != entries
+                    or children.min(initial=0) < 0
+                    or children.sum(dtype=np.int64) != len(level)
+                ):
                     raise ValueError("its sparse segments do not match its indices")
             coordinates = [*(np.repeat(outer, children) for outer in coordinates), level]
             entries = len(level)

@@ -9,7 +9,7 @@ import flatbuffers
 import numpy as np
 from flatbuffers import number_types
 
-from armlet.runtime.format import constants, options, schema
+from armlet.runtime.format import archive, constants, options, schema
 from armlet.runtime.format.sparsity import CompressedDimension, Sparsity
 from armlet.runtime.graph import Graph, Node, Signature, Subgraph, Tensor
 from armlet.runtime.ops.base import UnknownOp
@@ -28,15 +28,21 @@ _SCALAR_TYPES = {
 
 
 def serialize_model(graph: Graph) -> bytes:
-    """The bytes of a .tflite file that reads back as `graph`."""
+    """The bytes of a .tflite file that reads back as `graph`, with the files that were packed with its source."""
+    model = serialize_table(_ModelWriter().model(graph), schema.FILE_IDENTIFIER)
+    files = archive.packed_files(graph.source)
+    return archive.with_files(model, files) if files else model
+
+
+def serialize_table(root: Fields, identifier: bytes) -> bytes:
     builder = flatbuffers.Builder()
-    builder.Finish(_build(builder, _ModelWriter().model(graph)), schema.FILE_IDENTIFIER)
+    builder.Finish(_build(builder, root), identifier)
     return bytes(builder.Output())
 
 
 class _ModelWriter:
     def __init__(self) -> None:
-        self.buffers: list[Fields] = [{}]  # by convention, buffer 0 is the empty one
+        self.buffers = {b"": 0}  # each content once, since signatures share weights; by convention 0 is the empty one
         self.op_codes: dict[tuple[str, bool, int], int] = {}
 
     def model(self, graph: Graph) -> Fields:
@@ -51,14 +57,13 @@ class _ModelWriter:
             slot.OPERATOR_CODES: [_op_code(*key) for key in self.op_codes],
             slot.SUBGRAPHS: subgraphs,
             slot.DESCRIPTION: graph.description,
-            slot.BUFFERS: self.buffers,
+            slot.BUFFERS: [{schema.Buffer.DATA: content or None} for content in self.buffers],
             slot.METADATA: metadata,
             slot.SIGNATURES: [_signature(signature) for signature in graph.signatures],
         }
 
     def buffer(self, content: bytes) -> tuple[str, int]:
-        self.buffers.append({schema.Buffer.DATA: content})
-        return "<i", len(self.buffers) - 1
+        return "<i", self.buffers.setdefault(content, len(self.buffers))
 
     def subgraph(self, subgraph: Subgraph) -> Fields:
         slot = schema.Subgraph
@@ -80,7 +85,7 @@ class _ModelWriter:
             slot.IS_VARIABLE: ("<?", tensor.is_variable),
             slot.HAS_RANK: ("<?", True),
         }
-        if tensor.data is not None:
+        if tensor.data is not None and tensor.size:
             fields[slot.BUFFER] = self.buffer(constants.encode(tensor, tensor.data))
         if tensor.quantization:
             fields[slot.QUANTIZATION] = {
