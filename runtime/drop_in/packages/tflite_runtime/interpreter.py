@@ -1,0 +1,3 @@
+"""Armlet, under the name tflite_runtime.interpreter."""
+
+from armlet.runtime import *  # noqa: F403
