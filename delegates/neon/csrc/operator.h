@@ -39,17 +39,19 @@ typedef struct {
 
 // Declares an operator's parameters, and begins its body, which sees them as `p` and its task as `t`.
 // The lowering finds it by name and fills the fields by name, so each is a whole number of 32-bit words.
+// Where functions of its own need the parameters' type, end it with a semicolon and begin the body with OPERATOR_BODY.
 #define OPERATOR(name, ...)                                                                          \
     typedef struct {                                                                                 \
         __VA_ARGS__                                                                                  \
     } name##_parameters;                                                                             \
-    static void name##_run(const name##_parameters *p, const task *t);                               \
+    OPERATOR_BODY(name);                                                                             \
     static void name##_enter(const void *p, const task *t) { name##_run(p, t); }                     \
     EXPORT const operator_entry *armlet_operator_##name(void) {                                      \
         static const operator_entry entry = {name##_enter, #__VA_ARGS__, sizeof(name##_parameters)}; \
         return &entry;                                                                               \
     }                                                                                                \
-    static void name##_run(const name##_parameters *p, const task *t)
+    OPERATOR_BODY(name)
+#define OPERATOR_BODY(name) static void name##_run(const name##_parameters *p, const task *t)
 
 static inline int32_t min_of(int32_t a, int32_t b) { return a < b ? a : b; }
 static inline int32_t max_of(int32_t a, int32_t b) { return a > b ? a : b; }

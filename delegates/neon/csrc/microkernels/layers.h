@@ -4,11 +4,21 @@
 
 #include <stdint.h>
 
+#include "microkernels/depthwise.h"
+#include "microkernels/gemm.h"
+
 // `count` runs of `bytes` bytes each. A stride may be negative, and the input's may be 0.
 typedef struct {
     int32_t count, bytes, output_stride, input_stride;
 } runs;
 
-#define LAYER_MICROKERNELS(X) X(void, copy_runs, (char *output, const char *input, const runs *))
+#define LAYER_MICROKERNELS(X)                                           \
+    X(void, copy_runs, (char *output, const char *input, const runs *)) \
+    X(void, s8_gemm_4x8, (const gemm_arguments *))                      \
+    X(void, f32_gemm_4x8, (const gemm_arguments *))                     \
+    X(void, s8_depthwise_3x3, (const depthwise_3x3_arguments *))        \
+    X(void, f32_depthwise_3x3, (const depthwise_3x3_arguments *))       \
+    X(void, s8_depthwise, (const depthwise_arguments *))                \
+    X(void, f32_depthwise, (const depthwise_arguments *))
 
 #endif

@@ -1,0 +1,100 @@
+// Depthwise convolution of one group of channels, 8 for int8 and 4 for float32, and the packed form of its weights.
+// The last group overlaps the one before it.
+//
+// A float32 group is its biases, then the weights of each tap. An int8 group is an s8_depthwise_group, then either
+// the 9 taps of a 3x3 window, column by column, or a list of s8_tap_pair.
+#ifndef ARMLET_MICROKERNELS_DEPTHWISE_H
+#define ARMLET_MICROKERNELS_DEPTHWISE_H
+
+#include "microkernels/finish.h"
+
+// How many of a 3x3 window's products its weights allow to be summed in 16 bits (see gemm.h).
+#define SUM_BY_HALVES 0  // the even taps, and the odd ones
+#define SUM_BY_PAIRS 1
+#define SUM_WIDE 2  // none, and the weights are int16
+
+#define DEPTHWISE_WIDTH 24
+#define DEPTHWISE_PAD_LEFT 28
+#define DEPTHWISE_PAD_RIGHT 32
+#define DEPTHWISE_STRIDE 36
+#define DEPTHWISE_KIND 40
+#define DEPTHWISE_LOW 44
+
+#define GROUP_SCALING 32
+#define GROUP_LEFT 96
+#define GROUP_ZERO_POINT 128
+#define GROUP_LOW 144
+#define GROUP_HIGH 152
+#define GROUP_PADDING 160
+#define GROUP_KIND 168
+#define GROUP_SUMMING 172
+#define GROUP_WEIGHTS 176
+
+#ifndef __ASSEMBLER__
+#include <stddef.h>
+
+enum { S8_GROUP_CHANNELS = 8, F32_GROUP_CHANNELS = 4 };
+
+typedef struct {
+    int32_t bias[8];
+    s8_scaling scaling;
+    int16_t zero_point[8];
+    int8_t low[8], high[8], padding[8];  // each the same in every lane
+    int32_t kind;                        // of finish, which may be cheaper than the whole layer's
+    union {
+        int32_t summing;
+        int32_t pairs;
+    };
+} s8_depthwise_group;
+
+// A tap whose weights are out of int8's range appears more than once.
+typedef struct {
+    int32_t taps[2];
+    int8_t weights[2][8];
+} s8_tap_pair;
+
+// The assembly loads the first six fields in this order.
+typedef struct {
+    const char *group;
+    const char *const *rows;  // the input rows that the output rows read; padding rows are real ones
+    int32_t offset;           // of the group's channels in a pixel
+    int32_t pixel_stride;     // of the input and the output
+    int32_t height;
+    char *output;                 // its rows are contiguous
+    int32_t width;                // of the output
+    int32_t pad_left, pad_right;  // 0 or 1
+    int32_t stride;               // 1 or 2, on both axes
+    finish finish;
+} depthwise_3x3_arguments;
+
+// One output row, from padded input rows.
+typedef struct {
+    const char *group;
+    const char *const *taps;  // for the first pixel
+    int32_t tap_count, offset, input_stride;
+    char *output;
+    int32_t output_stride, pixels;
+    finish finish;
+} depthwise_arguments;
+
+#ifdef __arm__
+#define DEPTHWISE_FIELD_AT(type, field, offset) _Static_assert(offsetof(type, field) == offset, #field)
+DEPTHWISE_FIELD_AT(depthwise_3x3_arguments, width, DEPTHWISE_WIDTH);
+DEPTHWISE_FIELD_AT(depthwise_3x3_arguments, pad_left, DEPTHWISE_PAD_LEFT);
+DEPTHWISE_FIELD_AT(depthwise_3x3_arguments, pad_right, DEPTHWISE_PAD_RIGHT);
+DEPTHWISE_FIELD_AT(depthwise_3x3_arguments, stride, DEPTHWISE_STRIDE);
+DEPTHWISE_FIELD_AT(depthwise_3x3_arguments, finish.kind, DEPTHWISE_KIND);
+DEPTHWISE_FIELD_AT(depthwise_3x3_arguments, finish.f32.low, DEPTHWISE_LOW);
+DEPTHWISE_FIELD_AT(s8_depthwise_group, scaling, GROUP_SCALING);
+DEPTHWISE_FIELD_AT(s8_depthwise_group, scaling.left, GROUP_LEFT);
+DEPTHWISE_FIELD_AT(s8_depthwise_group, zero_point, GROUP_ZERO_POINT);
+DEPTHWISE_FIELD_AT(s8_depthwise_group, low, GROUP_LOW);
+DEPTHWISE_FIELD_AT(s8_depthwise_group, high, GROUP_HIGH);
+DEPTHWISE_FIELD_AT(s8_depthwise_group, padding, GROUP_PADDING);
+DEPTHWISE_FIELD_AT(s8_depthwise_group, kind, GROUP_KIND);
+DEPTHWISE_FIELD_AT(s8_depthwise_group, summing, GROUP_SUMMING);
+_Static_assert(sizeof(s8_depthwise_group) == GROUP_WEIGHTS, "weights");
+#endif
+#endif
+
+#endif

@@ -1,0 +1,91 @@
+// The float32 product. gemm.h has the format, and gemm_loops.inc the loops and most of the register map.
+//
+// q0-q3 four inputs of each pixel    q4, q5 and q6, q7 the weights of one input, by turns
+#include "microkernels/gemm.h"
+#include "microkernels/assembly.inc"
+#include "microkernels/gemm_loops.inc"
+
+.macro multiply pixels, low, high, x0, x1, x2, x3
+    vmla.f32 q8, \low, \x0
+    vmla.f32 q9, \high, \x0
+    .if \pixels > 1
+    vmla.f32 q10, \low, \x1
+    vmla.f32 q11, \high, \x1
+    .endif
+    .if \pixels > 2
+    vmla.f32 q12, \low, \x2
+    vmla.f32 q13, \high, \x2
+    .endif
+    .if \pixels > 3
+    vmla.f32 q14, \low, \x3
+    vmla.f32 q15, \high, \x3
+    .endif
+.endm
+
+.macro load_four pixel, low, high, half0, half1, pixels
+    load_pixel \pixel, \pixels, vld1.32 {q\pixel}
+.endm
+
+.macro load_one pixel, low, high, half0, half1, unused
+    vld1.32 {d\pixel[0]}, [r12], r5
+.endm
+
+.macro add_segment pixels
+    ldr r2, [r0, #GEMM_DEPTH]
+    subs r2, r2, #4
+    blt 21f
+20: vld1.32 {q4, q5}, [r1:64]!
+    each_pixel \pixels, load_four, \pixels
+    vld1.32 {q6, q7}, [r1:64]!
+    pld [r1, #384]
+    multiply \pixels, q4, q5, d0[0], d2[0], d4[0], d6[0]
+    vld1.32 {q4, q5}, [r1:64]!
+    multiply \pixels, q6, q7, d0[1], d2[1], d4[1], d6[1]
+    vld1.32 {q6, q7}, [r1:64]!
+    pld [r1, #384]
+    subs r2, r2, #4
+    multiply \pixels, q4, q5, d1[0], d3[0], d5[0], d7[0]
+    multiply \pixels, q6, q7, d1[1], d3[1], d5[1], d7[1]
+    bge 20b
+21: adds r2, r2, #4
+    beq 23f
+22: vld1.32 {q4, q5}, [r1:64]!
+    mov r12, r4
+    each_pixel \pixels, load_one
+    add r4, r4, #4
+    subs r2, r2, #1
+    multiply \pixels, q4, q5, d0[0], d1[0], d2[0], d3[0]
+    bne 22b
+23:
+.endm
+
+.macro bound pixel, low, high, half0, half1, which, kind, limit
+    \which \kind, \low, \limit
+    \which \kind, \high, \limit
+.endm
+
+// Leaves the flags alone.
+.macro finish_tile pixels, kind
+    .if \kind >= F32_BOUNDED_RELU
+    add r2, r0, #GEMM_LOW
+    vld2.32 {d0[], d2[]}, [r2]
+    vld2.32 {d1[], d3[]}, [r2]
+    .elseif \kind == F32_RELU
+    vmov.i32 q0, #0
+    .endif
+    each_pixel \pixels, bound, f32_lower_bound, \kind, q0
+    each_pixel \pixels, bound, f32_upper_bound, \kind, q1
+    each_pixel \pixels, store_words
+.endm
+
+gemm_function f32_gemm_4x8_neon
+    b .Lunbounded
+    b .Lrelu
+    b .Lbounded_relu
+    all_pixels F32_BOUNDED, 2, 16
+.Lunbounded:
+    all_pixels F32_UNBOUNDED, 2, 16
+.Lrelu:
+    all_pixels F32_RELU, 2, 16
+.Lbounded_relu:
+    all_pixels F32_BOUNDED_RELU, 2, 16

@@ -1,0 +1,89 @@
+// The matrix product behind convolutions and dense layers, and the packed form of its weights.
+//
+// A pixel's inputs are a few contiguous segments, such as the rows of its window, so nothing is copied to line them up.
+// Channels go in tiles of 8. The last tile overlaps the one before it, so no store is partial.
+//
+// A float32 tile is 8 biases, then 8 weights for each input of each segment.
+//
+// An int8 tile is 8 biases; for each segment an s8_segment, its blocks and any corrections; and then its s8_scaling,
+// without `left` unless it is S8_GENERAL, and not at all for S8_SUMS. A block holds the weights of 8 inputs as
+// [input pair][channel][2], so a segment is read up to its next multiple of 8 bytes.
+//
+// NEON is quickest when it adds up products in 16 bits, and widens the sum only now and then. That cannot overflow
+// while the weights in one sum have magnitudes that add up to 255 at most. Trained weights are mostly small, so four
+// usually do. The packer takes out of the block the few that are too large, with any that a uint8 zero point has
+// pushed out of int8's range, and lists them as corrections. Where those would be many, it has two summed at a time.
+#ifndef ARMLET_MICROKERNELS_GEMM_H
+#define ARMLET_MICROKERNELS_GEMM_H
+
+#include "microkernels/finish.h"
+
+#define GEMM_SEGMENTS 0
+#define GEMM_SEGMENTS_END 4
+#define GEMM_INPUT_STRIDE 8
+#define GEMM_WEIGHTS 12
+#define GEMM_OUTPUT 16
+#define GEMM_OUTPUT_STRIDE 20
+#define GEMM_PIXELS 24
+#define GEMM_CHANNELS 28
+#define GEMM_DEPTH 32
+#define GEMM_KIND 36
+#define GEMM_LOW 40
+#define GEMM_HIGH 44
+#define GEMM_ZERO_POINT 48
+
+#ifndef __ASSEMBLER__
+#include <stddef.h>
+
+enum { TILE_CHANNELS = 8, TILE_PIXELS = 4, BLOCK_INPUTS = 8, BLOCK_BYTES = TILE_CHANNELS * BLOCK_INPUTS };
+
+typedef struct {
+    const char *const *segments, *const *segments_end;  // of the first pixel
+    int32_t input_stride;                               // bytes from one pixel to the next
+    const char *weights;                                // aligned to 8 bytes
+    char *output;
+    int32_t output_stride;
+    int32_t pixels;
+    int32_t channels;  // if it is no multiple of 8, the 8 outputs that end the row must exist
+    int32_t depth;     // inputs in a segment
+    finish finish;
+} gemm_arguments;
+
+typedef struct {
+    int32_t blocks;     // negated where two products are summed at a time, not four
+    int32_t corrected;  // whether, after the blocks, come two counts and two lists: for channels 0-3 and 4-7
+} s8_segment;
+
+typedef struct {
+    int32_t offset, unused;  // of a pair of inputs, from the end of the segment's last block
+    int8_t weights[4][2];
+} s8_correction;
+
+#ifdef __arm__
+#define GEMM_FIELD_AT(field, offset) _Static_assert(offsetof(gemm_arguments, field) == offset, #field)
+GEMM_FIELD_AT(segments_end, GEMM_SEGMENTS_END);
+GEMM_FIELD_AT(input_stride, GEMM_INPUT_STRIDE);
+GEMM_FIELD_AT(weights, GEMM_WEIGHTS);
+GEMM_FIELD_AT(output, GEMM_OUTPUT);
+GEMM_FIELD_AT(output_stride, GEMM_OUTPUT_STRIDE);
+GEMM_FIELD_AT(pixels, GEMM_PIXELS);
+GEMM_FIELD_AT(channels, GEMM_CHANNELS);
+GEMM_FIELD_AT(depth, GEMM_DEPTH);
+GEMM_FIELD_AT(finish.kind, GEMM_KIND);
+GEMM_FIELD_AT(finish.s8.low, GEMM_LOW);
+GEMM_FIELD_AT(finish.s8.high, GEMM_HIGH);
+GEMM_FIELD_AT(finish.s8.zero_point, GEMM_ZERO_POINT);
+#endif
+
+// The first of the `lanes` channels that a tile or group holds: the last one steps back to be whole, if it can.
+static inline int32_t first_lane(int32_t index, int32_t lanes, int32_t channels) {
+    int32_t first = index * lanes;
+    return first + lanes <= channels || channels < lanes ? first : channels - lanes;
+}
+
+static inline int32_t s8_scaling_bytes(int32_t kind) {
+    return kind == S8_SUMS ? 0 : kind == S8_GENERAL ? sizeof(s8_scaling) : offsetof(s8_scaling, left);
+}
+#endif
+
+#endif

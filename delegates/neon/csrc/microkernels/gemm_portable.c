@@ -1,0 +1,74 @@
+#include <stdlib.h>
+#include <string.h>
+
+#include "microkernels/table.h"
+
+// Adds one segment to a pixel's sums, and returns the end of its weights. Sums wrap, as NEON's do.
+static const char *s8_add_segment(uint32_t *sums, const char *input, const char *packed) {
+    const s8_segment *segment = (const s8_segment *)packed;
+    const int8_t *x = (const int8_t *)input, *w = (const int8_t *)(segment + 1);
+    for (int32_t block = abs(segment->blocks); block > 0; block--, x += BLOCK_INPUTS, w += BLOCK_BYTES) {
+        for (int channel = 0; channel < TILE_CHANNELS; channel++) {
+            const int8_t *own = w + 2 * channel;
+            sums[channel] += (uint32_t)(x[0] * own[0] + x[1] * own[1] + x[2] * own[16] + x[3] * own[17] +
+                                        x[4] * own[32] + x[5] * own[33] + x[6] * own[48] + x[7] * own[49]);
+        }
+    }
+    if (!segment->corrected) return (const char *)w;
+    const int32_t *counts = (const int32_t *)w;
+    const s8_correction *c = (const s8_correction *)(counts + 2);
+    for (int half = 0; half < 2; half++) {
+        for (const s8_correction *end = c + counts[half]; c < end; c++) {
+            for (int i = 0; i < 4; i++) {
+                sums[4 * half + i] += (uint32_t)(x[c->offset] * c->weights[i][0] + x[c->offset + 1] * c->weights[i][1]);
+            }
+        }
+    }
+    return (const char *)c;
+}
+
+void s8_gemm_4x8_portable(const gemm_arguments *a) {
+    const int32_t output_bytes = a->finish.kind == S8_SUMS ? 4 : 1;
+    for (int32_t pixel = 0; pixel < a->pixels; pixel++) {
+        const char *w = a->weights;
+        for (int32_t channel = 0; channel < a->channels; channel += TILE_CHANNELS) {
+            uint32_t sums[TILE_CHANNELS];
+            memcpy(sums, w, sizeof sums);
+            w += sizeof sums;
+            for (const char *const *segment = a->segments; segment < a->segments_end; segment++) {
+                w = s8_add_segment(sums, *segment + pixel * a->input_stride, w);
+            }
+            int32_t first = channel + TILE_CHANNELS > a->channels ? a->channels - TILE_CHANNELS : channel;
+            char *output = a->output + pixel * a->output_stride + first * output_bytes;
+            if (a->finish.kind == S8_SUMS) {
+                memcpy(output, sums, sizeof sums);
+                continue;
+            }
+            for (int i = 0; i < TILE_CHANNELS; i++) {
+                output[i] = s8_finish((int32_t)sums[i], (const s8_scaling *)w, i, &a->finish);
+            }
+            w += s8_scaling_bytes(a->finish.kind);
+        }
+    }
+}
+
+void f32_gemm_4x8_portable(const gemm_arguments *a) {
+    for (int32_t pixel = 0; pixel < a->pixels; pixel++) {
+        const float *w = (const float *)a->weights;
+        for (int32_t channel = 0; channel < a->channels; channel += TILE_CHANNELS) {
+            float sums[TILE_CHANNELS];
+            memcpy(sums, w, sizeof sums);
+            w += TILE_CHANNELS;
+            for (const char *const *segment = a->segments; segment < a->segments_end; segment++) {
+                const float *x = (const float *)(*segment + pixel * a->input_stride);
+                for (int32_t k = 0; k < a->depth; k++, w += TILE_CHANNELS) {
+#pragma GCC unroll 8
+                    for (int i = 0; i < TILE_CHANNELS; i++) sums[i] += x[k] * w[i];
+                }
+            }
+            int32_t first = channel + TILE_CHANNELS > a->channels ? a->channels - TILE_CHANNELS : channel;
+            float *output = (float *)(a->output + pixel * a->output_stride) + first;
+            for (int i = 0; i < TILE_CHANNELS; i++) output[i] = f32_finish(sums[i], &a->finish);
+        }
+    }
+}
