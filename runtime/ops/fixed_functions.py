@@ -56,6 +56,59 @@ def reciprocal(x: Any, integer_bits: int) -> tuple[Array, Array]:
     return saturating_shift_left(_two_over_one_plus(fraction, 32), 1), integer_bits - headroom
 
 
+def logistic(x: Array, integer_bits: int, bits: int) -> Array:
+    """In Q0."""
+    above = saturating_shift_left(_two_over_one_plus(exp_of_negative(-abs(x), integer_bits, bits), bits), 1, bits)
+    return np.asarray(np.where(x == 0, 1 << bits - 2, np.where(x > 0, above, (1 << bits - 1) - 1 - above)))
+
+
+def tanh(x: Array, integer_bits: int, bits: int) -> Array:
+    """In Q0. Reading -|x| with one more integer bit doubles it."""
+    doubled = _two_over_one_plus(exp_of_negative(-abs(x), integer_bits + 1, bits), bits)
+    return np.asarray(np.sign(x) * saturating_shift_left(doubled - (1 << bits - 3), 2, bits))
+
+
+def inverse_square_root(x: Any) -> tuple[Array, Array]:
+    """For whole numbers below 2**31, multipliers and shifts for `multiply_by_quantized`. Below 1 counts as 1."""
+    x = np.asarray(x, np.int64)
+    pairs = (29 - bit_length(x)) >> 1  # of bits, to bring x into [2**27, 2**29)
+    half = rounding_shift_right(x << 2 * np.maximum(pairs, 0) >> 2 * np.maximum(-pairs, 0) >> 1, 1)
+    estimate = np.full(x.shape, 1 << 28, np.int64)  # Newton's method, in Q3
+    for _ in range(5):
+        cube = saturating_shift_left(product(product(estimate, estimate), estimate), 6)
+        estimate = saturating_shift_left(product(3 << 27, estimate) - product(half, cube), 3)
+    multiplier = product(estimate, _constant(math.sqrt(0.5), 0, 32)) << np.maximum(pairs - 11, 0)
+    return np.where(x > 1, multiplier, 2**31 - 1), np.where(x > 1, np.minimum(pairs - 11, 0), 0)
+
+
+def logarithm(x: Array, integer_bits: int) -> Array:
+    """In Q5, of 32-bit numbers from 1 up: whole and half octaves, and a rational function of what is left."""
+    fourth_root = 2**0.25
+    root_half, centre, cubic, square, offset, linear = (
+        _constant(real, 0, 32)
+        for real in (
+            math.sqrt(0.5),
+            1 / fourth_root,
+            11 / 240 * fourth_root,
+            fourth_root / 20,
+            2 / fourth_root - fourth_root,
+            fourth_root / 4,
+        )
+    )
+    headroom, lower_headroom = 31 - bit_length(x), 31 - bit_length(product(x, root_half))
+    rest = np.minimum(
+        saturating_shift_left(product(x << headroom, root_half), 1), saturating_shift_left(x, lower_headroom)
+    )
+    quarter_octaves = 4 * integer_bits - np.minimum(4 * headroom + 3, 4 * lower_headroom + 1)
+    mean, gap = (rest + centre + 1) >> 1, 2 * (rest - centre)
+    gap2 = product(gap, gap)
+    numerator = product(gap, rest) + product(product(gap, gap2), cubic)
+    denominator = product(mean, offset + gap + product(square, gap2)) + product(linear, gap)
+    inverse = saturating_shift_left(_two_over_one_plus(denominator, 32), 1)
+    octaves = product(quarter_octaves << 23, _constant(math.log(2), 0, 32))
+    return saturating_shift_left(octaves + product(rounding_shift_right(numerator, 6), inverse), 1)
+
+
 def _two_over_one_plus(x: Array, bits: int) -> Array:
     """2 / (1 + x) in Q2, for a Q0 number in [0, 1], by three steps of Newton's method."""
     half = (x + (1 << bits - 1)) >> 1

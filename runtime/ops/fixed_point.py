@@ -23,6 +23,7 @@ CLAMPS = {
 }
 
 _FLOAT32_MAX = 3.4028234663852886e38
+_FLOAT32_TINIEST = 2.0**-149
 _BLOCK = 1 << 16  # elements that are requantised at a time, to bound the int64 temporaries
 
 
@@ -41,6 +42,11 @@ def saturate(x: Any, dtype: DType) -> Array:
     return np.asarray(np.clip(x, *limits(dtype))).astype(dtype)
 
 
+def divide_toward_zero(x: Any, divisor: Any) -> Array:
+    """C's integer division."""
+    return np.asarray((x - np.fmod(x, divisor)) // divisor)
+
+
 def round_half_away(x: Any) -> Array:
     """C's `round`, in the type of `x`. Adding 0.5 first would round twice."""
     whole = np.trunc(x)
@@ -56,6 +62,11 @@ def scalar_multiplier(real: float) -> Multiplier:
     if shift > LARGEST_SHIFT:
         return (INT32_MAX if real > 0 else -INT32_MAX), LARGEST_SHIFT
     return (multiplier, shift) if shift >= -31 else (0, 0)
+
+
+def single_ratio(numerator: float, denominator: float) -> Multiplier:
+    """The multiplier of a quotient whose terms and result the reference holds in float32."""
+    return scalar_multiplier(single(single(numerator) / max(single(denominator), _FLOAT32_TINIEST)))
 
 
 def quantize_multiplier(real: Any) -> tuple[Array, Array]:

@@ -25,3 +25,9 @@ def quantize_batches(x: Array, asymmetric: bool) -> tuple[Array, Array]:
         scale = largest / np.float32(127)
         steps = np.clip(round_half_away(rows * (np.float32(127) / largest)), -127, 127)
     return steps.astype(np.float64).reshape(x.shape), scale.reshape((-1,) + (1,) * (x.ndim - 1))
+
+
+def quantize_rows(x: Array, asymmetric: bool) -> tuple[Array, Array]:
+    """`quantize_batches` with a step size for each run along the last axis."""
+    steps, sizes = quantize_batches(x.reshape(prod(x.shape[:-1]), x.shape[-1]), asymmetric)
+    return steps.reshape(x.shape), sizes.reshape(*x.shape[:-1], 1)

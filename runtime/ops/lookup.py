@@ -9,7 +9,7 @@ import numpy as np
 
 from armlet.runtime.graph import Array, Tensor
 from armlet.runtime.ops.base import Call, Kernel, Op
-from armlet.runtime.ops.fixed_point import is_quantized, require_quantized, round_half_away, saturate
+from armlet.runtime.ops.fixed_point import is_quantized, require_quantized, require_symmetric, round_half_away, saturate
 
 Function = Callable[[Array], Any]
 
@@ -23,6 +23,8 @@ class Elementwise(Op):
     def check(self, call: Call[Any]) -> None:
         if is_quantized(call.output):
             require_quantized(call.inputs[0], call.output)
+            if call.output.dtype.itemsize == 2:
+                require_symmetric(call.inputs[0], call.output)
 
     def portable(self, x: Array) -> Array:
         """`run` for building tables: float32 in the reference's order of steps, and the same on every CPU."""
@@ -30,10 +32,7 @@ class Elementwise(Op):
 
     def quantized(self, stored: Array, x: Tensor, output: Tensor) -> Array:
         """The stored results for stored inputs, which come as int64. They are saturated afterwards."""
-        if x.dtype.itemsize == 2:
-            return interpolate(interpolation_table(self.portable, x.scale, x.zero_point, output.scale), stored)
-        real = self.portable((stored - x.zero_point).astype(np.float32) * np.float32(x.scale))
-        return np.asarray(np.nan_to_num(round_half_away(real * np.float32(1 / output.scale))) + output.zero_point)
+        return tabulated(self.portable, stored, x, output)
 
     def table(self, call: Call[Any]) -> Array:
         """The result for every 8- or 16-bit input, indexed by the input's bits as an unsigned number."""
@@ -49,20 +48,32 @@ class Elementwise(Op):
         return lambda x: table[x]  # a negative index counts from the end, which is where its bits point
 
 
+def tabulated(function: Function, stored: Array, x: Tensor, output: Tensor) -> Array:
+    """A float32 function of stored values: rounded for 8 bits, and interpolated for 16."""
+    if x.dtype.itemsize == 2:
+        return interpolate(interpolation_table(function, np.float32(x.scale), x.zero_point, output.scale), stored)
+    real = function((stored - x.zero_point).astype(np.float32) * np.float32(x.scale))
+    return np.asarray(np.nan_to_num(round_half_away(real * np.float32(1 / output.scale))) + output.zero_point)
+
+
 def portably(function: Function, x: Array) -> Array:
     """A float32 function by way of float64, since NumPy's float32 ones differ in the last bit between CPUs."""
     return np.asarray(function(x.astype(np.float64)), np.float32)
 
 
-def interpolation_table(function: Function, scale: float, zero_point: int, output_scale: float) -> Array:
-    """513 int16 samples over the int16 range, each nudged to halve the error at the middle of its segment."""
-    first, last = np.float32(scale) * np.array([-32768 - zero_point, 32767 - zero_point], np.float32)
-    bottom, top = np.float32(output_scale) * np.array([-32768, 32767], np.float32)
-    step, inverse = (last - first) / np.float32(512), np.float32(65536) / (top - bottom)
-    points = first + np.arange(513, dtype=np.float32) * step
+def interpolation_table(function: Function, scale: Any, zero_point: int, output_scale: Any) -> Array:
+    """513 int16 samples over the int16 range, each nudged to halve the error at the middle of its segment.
+
+    It is worked out in the precision of `scale`, a NumPy scalar.
+    """
+    real = scale.dtype.type
+    first, last = scale * np.array([-32768 - zero_point, 32767 - zero_point], real)
+    bottom, top = real(output_scale) * np.array([-32768, 32767], real)
+    step, inverse = (last - first) / real(512), real(65536) / (top - bottom)
+    points = first + np.arange(513, dtype=real) * step
     values = function(np.append(points, last)) * inverse
     samples = round_half_away(values[:512])
-    middles = round_half_away(function(points[:512] + step / np.float32(2)) * inverse)
+    middles = round_half_away(function(points[:512] + step / real(2)) * inverse)
     nudges = round_half_away((round_half_away((values[1:513] + samples) / 2) - middles) / 2)
     return saturate(np.nan_to_num(np.append(samples - nudges, round_half_away(values[513:]))), np.dtype(np.int16))
 

@@ -31,7 +31,6 @@ class Weighted(Op):
     """
 
     bias_input: ClassVar[int] = 2
-    channel_axis: ClassVar[int] = 0  # of the weights
     offset_weights: ClassVar[str] = "B"  # the types of weights that may have a zero point
 
     def sums(self, x: Array, weights: Array, call: Call[Any]) -> Array:
@@ -40,7 +39,16 @@ class Weighted(Op):
 
     def quantize_input(self, x: Array, call: Call[Any]) -> tuple[Array, Array]:
         """For dynamic-range weights: the input in steps, and step sizes that broadcast against the output."""
-        raise NotImplementedError
+        from armlet.runtime.ops.hybrid import quantize_batches
+
+        return quantize_batches(x, self.quantizes_asymmetrically(call))
+
+    def quantizes_asymmetrically(self, call: Call[Any]) -> bool:
+        return getattr(self, "asymmetric_quantize_inputs", True)
+
+    def channel_axis(self) -> int:
+        """The axis of the weights that runs over the output channels."""
+        return 0
 
     def fused_activation(self) -> str:
         return getattr(self, "activation", "NONE")
@@ -59,7 +67,7 @@ class Weighted(Op):
                 require_symmetric(x, call.output)
         if weights.per_channel:
             _, zero_points, axis = weights.quantization
-            require(axis == self.channel_axis % max(weights.ndim, 1), "its weights' scales are not by output channel")
+            require(axis == self.channel_axis() % max(weights.ndim, 1), "its weights' scales are not by output channel")
             require(weights.dtype.kind != "u" and not np.count_nonzero(zero_points), "its weights are not symmetric")
         elif weights.dtype.kind != "f":
             require_quantized(weights)
@@ -68,7 +76,7 @@ class Weighted(Op):
 
     def require_channels(self, weights: Tensor, bias: Tensor | None) -> int:
         """The number of output channels, which the bias and the weights' scales must match."""
-        channels = weights.shape[self.channel_axis]
+        channels = weights.shape[self.channel_axis()]
         if bias and bias.size != channels:
             raise ValueError(f"its bias has {bias.size} values for {channels} output channels")
         if weights.quantization and len(weights.quantization.scales) not in (1, channels):
@@ -94,7 +102,11 @@ class Weighted(Op):
     def is_wide(self, call: Call[Any]) -> bool:
         """Whether the sums are 64-bit, and so are scaled by `multiply_wide`."""
         bias = call.optional(self.bias_input)
-        return bool(call.output.dtype.itemsize == 2 and (bias is None or bias.dtype.itemsize == 8))
+        return bias is not None and bias.dtype.itemsize == 8
+
+    def work(self, call: Call[Any]) -> int:
+        weights: Tensor = call.inputs[1]
+        return call.output.size * weights.size // max(call.output.shape[-1], 1) if call.output.shape else 0
 
     def prepare(self, call: Call[Any]) -> Kernel:
         source, stored, output = call.inputs[self.typed_input], call.inputs[1], call.output

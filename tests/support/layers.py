@@ -55,3 +55,20 @@ def tying_quantization(g, dtype):
     """A power-of-two scale, so that results fall exactly half-way between integers."""
     usual = g.quantization(dtype)
     return usual and Quantization.of(2.0 ** (g.randint(0, 4) - 8 * np.dtype(dtype).itemsize), usual.zero_points)
+
+
+def sweep(g, dtype, span=None):
+    """An input with every value of an 8-bit type, or many of a wider one."""
+    quantization = g.quantization(dtype, span or g.choice(1, 6, 20, 50))
+    if np.dtype(dtype).itemsize == 1:
+        return g.input((256,), dtype, quantization, values=np.arange(256).astype(dtype))
+    return g.input((3, 333), dtype, quantization, *((-9, 9) if dtype == "float32" else ()))
+
+
+def broadcast_shapes(g, most=4):
+    shape = random_shape(g, 0, most, longest=7)
+
+    def thinned():
+        return tuple(g.choice(size, size, 1) for size in shape[g.randint(0, len(shape)) :])
+
+    return g.choice((shape, shape), (shape, thinned()), (thinned(), shape), (thinned(), thinned()))

@@ -15,23 +15,18 @@ from armlet.runtime.ops.fixed_point import (
     CLAMPS,
     Multiplier,
     centred,
+    divide_toward_zero,
     is_quantized,
     multiply_by_quantized,
     requantize,
     require_quantized,
-    require_symmetric,
     rounding_shift_right,
     saturate,
-    scalar_multiplier,
-    single,
+    single_ratio,
 )
 from armlet.runtime.ops.lookup import Elementwise, portably
 
 _ALL_TYPES = "float32 int8 uint8 int16"
-
-
-def _ratio(numerator: float, denominator: float) -> Multiplier:
-    return scalar_multiplier(single(single(numerator) / denominator))
 
 
 class Clamp(Elementwise):
@@ -41,7 +36,7 @@ class Clamp(Elementwise):
         return np.clip(x, *CLAMPS[self.name])
 
     def quantized(self, stored: Array, x: Tensor, output: Tensor) -> Array:
-        return requantize(stored - x.zero_point, *_ratio(x.scale, output.scale), output, self.name)
+        return requantize(stored - x.zero_point, *single_ratio(x.scale, output.scale), output, self.name)
 
 
 @op("RELU", types=_ALL_TYPES)
@@ -72,7 +67,6 @@ class Sigmoidal(Elementwise):
     def check(self, call: Call[Any]) -> None:
         super().check(call)
         if call.output.dtype.itemsize == 2:
-            require_symmetric(call.inputs[0], call.output)
             require(abs(math.log2(call.output.scale) + 15) < 1e-3, "its int16 output must have the scale 1/32768")
 
     def quantized(self, stored: Array, x: Tensor, output: Tensor) -> Array:
@@ -113,7 +107,7 @@ class HardSwish(Elementwise):
         from armlet.runtime.ops.fixed_functions import product, saturating_shift_left
 
         def short(denominator: float) -> Multiplier:
-            multiplier, shift = _ratio(x.scale / 128, denominator)
+            multiplier, shift = single_ratio(x.scale / 128, denominator)
             return min((multiplier + 2**15) >> 16, 2**15 - 1), shift
 
         fine = (stored - x.zero_point) << 7
@@ -121,8 +115,7 @@ class HardSwish(Elementwise):
         ramp = product(saturating_shift_left(fine, max(shift - 1, 0), 16), multiplier, 16)
         ramp = saturating_shift_left(ramp, 1, 16) if shift > 0 else rounding_shift_right(ramp, -shift)
         multiplier, shift = short(output.scale)
-        result = ((ramp + 2**15) >> 1) * product(fine, multiplier, 16)
-        result = np.sign(result) * (abs(result) >> 15)
+        result = divide_toward_zero(((ramp + 2**15) >> 1) * product(fine, multiplier, 16), 2**15)
         return rounding_shift_right(result << max(shift, 0), max(-shift, 0)) + output.zero_point
 
 
@@ -139,8 +132,8 @@ class LeakyRelu(Elementwise):
 
     def quantized(self, stored: Array, x: Tensor, output: Tensor) -> Array:
         steps = stored - x.zero_point
-        above = multiply_by_quantized(steps, *_ratio(x.scale, output.scale))
-        below = multiply_by_quantized(steps, *_ratio(x.scale * self.alpha, output.scale))
+        above = multiply_by_quantized(steps, *single_ratio(x.scale, output.scale))
+        below = multiply_by_quantized(steps, *single_ratio(x.scale * self.alpha, output.scale))
         return np.where(steps >= 0, above, below) + output.zero_point
 
 
@@ -158,7 +151,7 @@ class Prelu(Binary):
     def multipliers(self, call: Call[Any]) -> tuple[Multiplier, Multiplier]:
         """To the output's units: from an input that is not negative, and from a negative one times its slope."""
         x, alpha = call.inputs
-        return _ratio(x.scale, call.output.scale), _ratio(x.scale * alpha.scale, call.output.scale)
+        return single_ratio(x.scale, call.output.scale), single_ratio(x.scale * alpha.scale, call.output.scale)
 
     def run(self, x: Array, alpha: Array) -> Any:
         return np.where(x >= 0, x, x * alpha)

@@ -17,6 +17,7 @@ from armlet.runtime.ops.fixed_point import (
     Multiplier,
     centred,
     clamp,
+    divide_toward_zero,
     is_quantized,
     multiply_by_quantized,
     requantize,
@@ -24,7 +25,7 @@ from armlet.runtime.ops.fixed_point import (
     require_quantized,
     require_symmetric,
     scalar_multiplier,
-    single,
+    single_ratio,
 )
 
 
@@ -131,7 +132,7 @@ class Mul(Arithmetic):
     def multiplier(self, call: Call[Any]) -> Multiplier:
         """From the product of the inputs, each less its zero point, to the output's units."""
         x, y = call.inputs
-        return scalar_multiplier(single(single(x.scale * y.scale) / call.output.scale))
+        return single_ratio(x.scale * y.scale, call.output.scale)
 
     def check(self, call: Call[Any]) -> None:
         super().check(call)
@@ -158,13 +159,13 @@ class Div(Arithmetic):
         if x.dtype.kind == "f":
             return x / y
         require(y.all(), "it divides by 0")
-        return (x - np.fmod(x, y)) // y
+        return divide_toward_zero(x, y)
 
     def prepare_quantized(self, call: Call[Any]) -> Kernel:
         from armlet.runtime.ops.fixed_functions import bit_length, product, reciprocal
 
         first, second, output = *call.inputs, call.output
-        multiplier, shift = scalar_multiplier(single(first.scale / (single(second.scale * output.scale) or 2.0**-149)))
+        multiplier, shift = single_ratio(first.scale, second.scale * output.scale)
 
         def kernel(x: Array, y: Array) -> Array:
             y = centred(y, second)

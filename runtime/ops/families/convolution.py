@@ -30,19 +30,6 @@ class Convolution(Weighted):
         rows, columns = self.windows(x, weights)
         return x.shape[0], rows.count, columns.count, self.require_channels(weights, bias)
 
-    def quantizes_asymmetrically(self, call: Call[Any]) -> bool:
-        """How a float input meets dynamic-range weights."""
-        return True
-
-    def quantize_input(self, x: Array, call: Call[Any]) -> tuple[Array, Array]:
-        from armlet.runtime.ops.hybrid import quantize_batches
-
-        return quantize_batches(x, self.quantizes_asymmetrically(call))
-
-    def work(self, call: Call[Any]) -> int:
-        weights: Tensor = call.inputs[1]
-        return call.output.size * weights.size // max(call.output.shape[-1], 1) if call.output.shape else 0
-
 
 @op("CONV_2D", options=1, types="float32 int8 uint8 int16")
 class Conv2D(Convolution):
@@ -92,7 +79,8 @@ class DepthwiseConv2D(Convolution):
     dilation_w: Dilation = 1
     dilation_h: Dilation = 1
 
-    channel_axis = 3
+    def channel_axis(self) -> int:
+        return 3
 
     def require_depth(self, depth: int, weights: Shape) -> None:
         if weights[0] != 1 or not depth or weights[3] % depth:

@@ -36,18 +36,12 @@ class FullyConnected(Weighted):
     def rounds_scales(self, x: Tensor) -> bool:
         return True
 
-    def is_wide(self, call: Call[Any]) -> bool:
-        return call.optional(2) is not None and super().is_wide(call)
-
     def quantize_input(self, x: Array, call: Call[Any]) -> tuple[Array, Array]:
-        from armlet.runtime.ops.hybrid import quantize_batches
+        from armlet.runtime.ops.hybrid import quantize_rows
 
-        steps, sizes = quantize_batches(x.reshape(-1, call.inputs[1].shape[1]), self.asymmetric_quantize_inputs)
-        return steps, sizes.reshape(*call.output.shape[:-1], 1)
+        return quantize_rows(
+            x.reshape(*call.output.shape[:-1], call.inputs[1].shape[1]), self.asymmetric_quantize_inputs
+        )
 
     def sums(self, x: Array, weights: Array, call: Call[Any]) -> Array:
         return times_transposed(x.reshape(*call.output.shape[:-1], weights.shape[1]), weights)
-
-    def work(self, call: Call[Any]) -> int:
-        x, weights = call.inputs[:2]
-        return int(x.size * weights.shape[0]) if weights.shape else 0

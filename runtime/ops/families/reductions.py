@@ -13,6 +13,7 @@ from armlet.runtime.ops.base import Kernel
 from armlet.runtime.ops.fixed_point import (
     Multiplier,
     centred,
+    divide_toward_zero,
     is_quantized,
     limits,
     multiply_wide,
@@ -106,7 +107,7 @@ class Mean(Sum):
         wide = x.dtype if x.dtype.kind == "f" else np.dtype(np.int64)
         sums = np.asarray(x.sum(reduced_axes(axes, x.ndim), wide, keepdims=self.keep_dims))
         count = wide.type(x.size // max(sums.size, 1))
-        return sums / count if wide.kind == "f" else (sums - np.fmod(sums, count)) // count
+        return sums / count if wide.kind == "f" else divide_toward_zero(sums, count)
 
 
 @op("REDUCE_PROD", options=27, types="float32 int8 int16 int32 int64")

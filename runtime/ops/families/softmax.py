@@ -58,13 +58,7 @@ class Softmax(Op):
 
     def exponentials(self, call: Call[Any]) -> Array:
         """For 8-bit inputs: 256 int32 values of exp(-beta * d) in Q0, by the distance d below the row's largest."""
-        from armlet.runtime.ops.fixed_functions import exp_of_negative
-
-        multiplier, shift = self.input_multiplier(call.inputs[0])
-        reached = np.arange(min(_radius(shift), 255) + 1, dtype=np.int64)
-        table = np.zeros(256, np.int32)
-        table[: len(reached)] = exp_of_negative(multiply_by_quantized(-reached, multiplier, shift), _DIFFERENCE_BITS)
-        return table
+        return _exponentials(*self.input_multiplier(call.inputs[0]))
 
     def run(self, x: Array) -> Array:
         powers = np.exp((x - x.max(-1, keepdims=True, initial=-np.inf)) * np.float32(self.beta))
@@ -98,6 +92,15 @@ def _radius(shift: int) -> int:
     return math.floor(math.ldexp((1 << _DIFFERENCE_BITS) - 1, 31 - _DIFFERENCE_BITS - shift))
 
 
+def _exponentials(multiplier: int, shift: int) -> Array:
+    from armlet.runtime.ops.fixed_functions import exp_of_negative
+
+    reached = np.arange(min(_radius(shift), 255) + 1, dtype=np.int64)
+    table = np.zeros(256, np.int32)
+    table[: len(reached)] = exp_of_negative(multiply_by_quantized(-reached, multiplier, shift), _DIFFERENCE_BITS)
+    return table
+
+
 def _distances(x: Array) -> Array:
     return np.asarray(x.max(-1, keepdims=True, initial=limits(x.dtype)[0]).astype(np.int32) - x)
 
@@ -110,11 +113,11 @@ def _sums(powers: Array) -> Array:
 @cache
 def int16_tables() -> tuple[Array, Array]:
     """Interpolation tables of exp(x) on [-10, 0], and of 1 / (1 + x) on [0, 1]."""
-    from armlet.runtime.ops.lookup import interpolation_table, portably
+    from armlet.runtime.ops.lookup import interpolation_table
 
     return (
-        interpolation_table(lambda x: portably(np.exp, x), 10 / 65535, 32767, 2 / 65535),
-        interpolation_table(lambda x: 1 / (1 + x), 1 / 65535, -32768, 2 / 65535),
+        interpolation_table(np.exp, np.float64(10 / 65535), 32767, 2 / 65535),
+        interpolation_table(lambda x: 1 / (1 + x), np.float64(1 / 65535), -32768, 2 / 65535),
     )
 
 
@@ -132,12 +135,38 @@ def _softmax_int16(x: Array, multiplier: Multiplier) -> Array:
     return np.asarray(np.clip((((powers * scales) >> (length - 2)) + 1) >> 1, 0, 32767))
 
 
-@op("LOG_SOFTMAX", options=36, types="float32")
+@op("LOG_SOFTMAX", options=36, types="float32 int8 uint8")
 class LogSoftmax(Op):
+    """A quantised output counts down from its type's largest value in steps of 1/16."""
+
     def shape(self, x: Tensor) -> Shape:
         require(x.ndim, "its input is a scalar")
         return x.shape
 
+    def check(self, call: Call[Any]) -> None:
+        if is_quantized(call.output):
+            require_quantized(call.inputs[0])
+
     def run(self, x: Array) -> Array:
         lowered = x - x.max(-1, keepdims=True, initial=-np.inf)
         return np.asarray(lowered - np.log(np.exp(lowered).sum(-1, keepdims=True)))
+
+    def prepare(self, call: Call[Any]) -> Kernel:
+        source: Tensor = call.inputs[0]
+        if not is_quantized(source):
+            return self.run
+        from armlet.runtime.ops.fixed_functions import logarithm
+
+        multiplier, shift = _difference_multiplier(source.scale)
+        inverse = scalar_multiplier(math.ldexp(1, 31 - shift) / max(multiplier, 1))
+        table, (least, most) = _exponentials(multiplier, shift), limits(source.dtype)
+
+        def kernel(x: Array) -> Array:
+            distances = _distances(x)
+            log_sums = logarithm(_sums(table[distances]), _SUM_BITS)
+            too_far = np.minimum(-multiply_by_quantized(log_sums - 2**31, *inverse), _radius(shift) + 1)
+            logs = multiply_by_quantized(-distances, multiplier, shift) - log_sums
+            steps = rounding_shift_right(logs, 31 - _DIFFERENCE_BITS - 4)
+            return saturate(np.where(distances < too_far, steps + most, least), x.dtype)
+
+        return kernel

@@ -1,15 +1,5 @@
-import numpy as np
-
 from tests.runtime.ops.cases import case
-from tests.support.layers import random_shape
-
-
-def sweep(g, dtype, span=None):
-    """An input with every value of an 8-bit type, or many of a wider one."""
-    quantization = g.quantization(dtype, span or g.choice(1, 6, 20, 50))
-    if np.dtype(dtype).itemsize == 1:
-        return g.input((256,), dtype, quantization, values=np.arange(256).astype(dtype))
-    return g.input((3, 333), dtype, quantization, *((-9, 9) if dtype == "float32" else ()))
+from tests.support.layers import random_shape, sweep
 
 
 @case(name="RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 HARD_SWISH", dtype="float32 int8 uint8")

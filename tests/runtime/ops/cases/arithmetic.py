@@ -1,14 +1,5 @@
 from tests.runtime.ops.cases import case
-from tests.support.layers import random_activation, random_shape, tying_quantization
-
-
-def broadcast_shapes(g, most=4):
-    shape = random_shape(g, 0, most, longest=7)
-
-    def thinned():
-        return tuple(g.choice(size, size, 1) for size in shape[g.randint(0, len(shape)) :])
-
-    return g.choice((shape, shape), (shape, thinned()), (thinned(), shape), (thinned(), thinned()))
+from tests.support.layers import broadcast_shapes, random_activation, tying_quantization
 
 
 @case(name="ADD SUB MUL", dtype="float32 int8 uint8 int16 int32 int64", seeds=6)

@@ -15,11 +15,17 @@ def softmax(g, dtype):
     return g.add("SOFTMAX", logits(g, dtype), beta=g.choice(1.0, 1.0, 0.3, 2.5), dtype=dtype, quantization=quantization)
 
 
+@case(seeds=1)
+def softmax_reaches_across_its_int16_tables(g):
+    return g.add("SOFTMAX", g.input((2000, 3), "int16", (1.3e-4,)), quantization=(1 / 32768,))
+
+
 @case(dtype="int8 uint8")
 def softmax_to_int16(g, dtype):
     return g.add("SOFTMAX", logits(g, dtype), dtype="int16", quantization=SHARES["int16"])
 
 
-@case(dtype="float32")
+@case(dtype="float32 int8 uint8", seeds=8)
 def log_softmax(g, dtype):
-    return g.add("LOG_SOFTMAX", logits(g, dtype))
+    quantization = {"int8": (1 / 16, 127), "uint8": (1 / 16, 255)}.get(dtype)
+    return g.add("LOG_SOFTMAX", logits(g, dtype), quantization=quantization)
