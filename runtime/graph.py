@@ -89,6 +89,11 @@ class Tensor(NamedTuple):
     def zero_point(self) -> int:
         return int(self.quantization.zero_points.item(0)) if self.quantization else 0
 
+    def __repr__(self) -> str:
+        from armlet.runtime import printing
+
+        return printing.tensor_text(self)
+
 
 class Node(NamedTuple):
     op: Op
@@ -96,6 +101,11 @@ class Node(NamedTuple):
     outputs: tuple[int, ...]
     intermediates: tuple[int, ...] = ()
     version: int = 1  # kept for the writer: ops are judged by their operands
+
+    def __repr__(self) -> str:
+        from armlet.runtime import printing
+
+        return printing.node_text(self)
 
 
 class Subgraph(NamedTuple):
@@ -106,6 +116,11 @@ class Subgraph(NamedTuple):
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     name: str = ""
+
+    def __repr__(self) -> str:
+        from armlet.runtime import printing
+
+        return printing.subgraph_text(self)
 
 
 class Signature(NamedTuple):
@@ -121,3 +136,8 @@ class Graph(NamedTuple):
     metadata: Mapping[str, bytes | memoryview] = MappingProxyType({})
     description: str = ""
     source: memoryview | None = None  # the bytes that it was read from, which its constants are views of
+
+    def __repr__(self) -> str:
+        from armlet.runtime import printing
+
+        return printing.graph_text(self)

@@ -31,7 +31,7 @@ def resolve(subgraph: Subgraph, inputs: Sequence[Tensor], scope: Scope) -> Resol
         call: Call[Any] = Call(index, node, tensors, scope)
         try:
             node.op.validate(call)
-            call.outputs = _infer(call)
+            call.outputs = inferred_outputs(call)
         except OPERAND_ERRORS as error:
             blockers[index] = str(error) or type(error).__name__
             if not scope.may_run_unknown_ops:  # the file's shapes may be wrong, and later nodes are not to blame
@@ -75,7 +75,8 @@ def resting_value(variable: Tensor) -> int:
     return variable.zero_point if variable.dtype == np.int8 else 0
 
 
-def _infer(call: Call[Op]) -> list[Tensor]:
+def inferred_outputs(call: Call[Op]) -> list[Tensor]:
+    """With their shapes where those can be known now, and with their values where the inputs are constants."""
     operands = [tensor for tensor in call.inputs if tensor is not None]
     try:
         if any(tensor.dynamic for tensor in operands) and not call.op.takes_any_shapes:

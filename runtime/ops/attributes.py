@@ -49,8 +49,14 @@ def _one_of(choices: tuple[str, ...]) -> Callable[[Any], str]:
     return convert
 
 
+def _integer(value: Any) -> int:
+    if (whole := int(value)) != value:
+        raise ValueError(f"{value!r} is not a whole number")
+    return whole
+
+
 def _integers(values: Any) -> Ints:
-    return tuple(map(int, values))
+    return tuple(map(_integer, values))
 
 
 def _text(value: Any) -> str:
@@ -58,7 +64,7 @@ def _text(value: Any) -> str:
 
 
 CONVERTERS: dict[str, Callable[[Any], Any]] = {
-    "int": int,
+    "int": _integer,
     "float": float,
     "bool": bool,
     "str": _text,
@@ -67,10 +73,10 @@ CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "IndexType": np.dtype,
     "Padding": _one_of(PADDINGS),
     "Activation": _one_of(ACTIVATIONS),
-    "Dilation": int,
+    "Dilation": _integer,
     "TrueIfAbsent": bool,
-    "Byte": int,
-    "Long": int,
+    "Byte": _integer,
+    "Long": _integer,
     "Ints": _integers,
     "Longs": _integers,
     "Floats": lambda values: tuple(map(float, values)),

@@ -90,6 +90,11 @@ class Op:
     def __repr__(self) -> str:
         return f"{self.name}({', '.join(f'{name}={getattr(self, name)!r}' for name in self.attribute_kinds)})"
 
+    @property
+    def usual_outputs(self) -> int:
+        """How many outputs a new node gets where neither `dtype` nor `shape` can say yet."""
+        return 1
+
     def shape(self, *inputs: Any, **_: Any) -> Shape | list[Shape]:
         """The output's shape, or a list with one for each output, from the input Tensors.
 
@@ -130,7 +135,7 @@ class Op:
 
     def validate(self, call: Call[Any]) -> None:
         """Checks all that needs no shapes: the number of operands, their types, and the op's own `check`."""
-        self._check_arity(call.inputs)
+        self.check_arity(call.inputs)
         if self.types and (found := call.inputs[self.typed_input].dtype).type.__name__ not in self.types:
             require(found.name in self.types, f"it takes {', '.join(self.types)}, not {found.name}")
         expected = self.dtype(*call.inputs)
@@ -143,7 +148,7 @@ class Op:
         require(call.outputs or self.stateful, "it has no output")
         self.check(call)
 
-    def _check_arity(self, inputs: Sequence[Tensor | None]) -> None:
+    def check_arity(self, inputs: Sequence[Tensor | None]) -> None:
         rule = type(self).shape
         most = rule.__code__.co_argcount - 1
         least = most - len(rule.__defaults__ or ())

@@ -3,23 +3,24 @@
 import numpy as np
 
 from armlet.runtime import Interpreter
+from armlet.runtime.authoring.recorder import INHERIT, Recorder, as_quantization, held_as
 from armlet.runtime.format.writer import serialize_model
-from armlet.runtime.graph import ABSENT, Graph, KnownOnlyAtRunTime, Node, Quantization, Subgraph, Tensor
-from armlet.runtime.ops import Call, Op
+from armlet.runtime.graph import ABSENT, Graph, Node, Quantization, Tensor
+from armlet.runtime.ops import Op
 from armlet.runtime.ops.registry import find_op
-from armlet.runtime.scope import Scope
 from armlet.runtime.shapes import OPERAND_ERRORS
 
-INHERIT = object()
 
+class Builder(Recorder):
+    """What `trace` records with, plus random operands, and leave to build a model that is wrong on purpose.
 
-class Builder:
-    """Tensors are their indices. A quantisation is a Quantization, or the arguments of `Quantization.of`."""
+    Tensors are their indices. A quantisation is a Quantization, or the arguments of `Quantization.of`.
+    """
 
     def __init__(self, seed=0, parent=None):
+        super().__init__(parent and parent.subgraphs)
         self.rng = parent.rng if parent else np.random.RandomState(seed)
-        self.subgraphs = parent.subgraphs if parent else [Subgraph((), (), (), ())]
-        self.tensors, self.nodes, self.feeders = [], [], {}
+        self.feeders = {}
 
     def randint(self, low, high):
         """From `low` to `high`, both included."""
@@ -70,13 +71,8 @@ class Builder:
         return Quantization.of(scale, 0 if dtype == np.int16 else self.randint(limits.min, limits.max))
 
     def tensor(self, shape, dtype, quantization=None, **fields):
-        if quantization is not None and not isinstance(quantization, Quantization):
-            quantization = Quantization.of(*quantization)
-        name = fields.pop("name", f"t{len(self.tensors)}")
-        self.tensors.append(
-            Tensor(name, np.dtype(np.dtype(dtype).type), tuple(map(int, shape)), quantization, **fields)
-        )
-        return len(self.tensors) - 1
+        name, shape = fields.pop("name", f"t{len(self.tensors)}"), tuple(map(int, shape))
+        return self.add_tensor(Tensor(name, held_as(dtype), shape, as_quantization(quantization), **fields))
 
     def input(self, shape, dtype="float32", quantization=INHERIT, low=None, high=None, values=None, **fields):
         """Quantised at random where the type calls for it. It is fed `values`, or else random ones."""
@@ -84,6 +80,7 @@ class Builder:
             shape, dtype, self.quantization(dtype) if quantization is INHERIT else quantization, **fields
         )
         fixed = None if values is None else np.asarray(values, dtype).reshape(shape)
+        self.inputs.append(index)
         self.feeders[index] = lambda: self.random(shape, dtype, low, high) if fixed is None else fixed
         return index
 
@@ -108,10 +105,14 @@ class Builder:
         op = op if isinstance(op, Op) else find_op(op)(**attributes)
         indices = tuple(ABSENT if index is None else index for index in inputs)
         if outputs is None:
-            outputs = self._outputs(op, [None if i is None else self.tensors[i] for i in inputs], dtype, quantization)
+            outputs = self.add_outputs(op, indices, dtype, quantization)
+            for index in outputs:
+                self.tensors[index] = self.tensors[index]._replace(name=f"t{index}")
         node = Node(op, indices, tuple(outputs), tuple(intermediates), version or op.first_version)
-        self.nodes.append(node)
-        self._record_shapes(node)
+        try:
+            self.add_node(node)
+        except OPERAND_ERRORS:
+            self.nodes.append(node)
         return outputs[0] if len(outputs) == 1 else list(outputs)
 
     def subgraph(self, build):
@@ -130,37 +131,7 @@ class Builder:
         return [[feed() for feed in self.feeders.values()] for _ in range(steps)]
 
     def _finish(self, outputs):
-        outputs = tuple(outputs) if isinstance(outputs, (list, tuple)) else (outputs,)
-        return Subgraph(tuple(self.tensors), tuple(self.nodes), tuple(self.feeders), outputs)
-
-    def _outputs(self, op, operands, dtype, quantization):
-        dtypes = dtype or op.dtype(*operands)
-        try:
-            shapes = op.shape(*operands) if not any(t and t.dynamic for t in operands) else ()
-        except (KnownOnlyAtRunTime, NotImplementedError):
-            shapes = ()
-        if not isinstance(dtypes, list):
-            dtypes = [dtypes] * (len(shapes) if isinstance(shapes, list) else 1)
-        source = operands[op.typed_input] if operands else None
-
-        def quantised(dtype):
-            inherited = source.quantization if source and source.dtype == dtype else None
-            return inherited if quantization is INHERIT else quantization
-
-        return [self.tensor((), dtype, quantised(dtype)) for dtype in dtypes]
-
-    def _record_shapes(self, node):
-        call = Call(0, node, self.tensors, Scope(Graph(tuple(self.subgraphs))))
-        try:
-            if any(tensor and tensor.dynamic for tensor in call.inputs) and not node.op.takes_any_shapes:
-                raise KnownOnlyAtRunTime
-            results = node.op.infer(call)
-        except KnownOnlyAtRunTime:
-            results = [tensor._replace(dynamic=True) for tensor in call.outputs]
-        except OPERAND_ERRORS:
-            return  # a model that is wrong on purpose
-        for index, result in zip(node.outputs, results, strict=True):
-            self.tensors[index] = result._replace(data=None)
+        return self.subgraph_giving(outputs if isinstance(outputs, (list, tuple)) else [outputs])
 
 
 def interpreter(model, **options):

@@ -92,6 +92,10 @@ class Unpack(Op):
     num: int
     axis: int = 0
 
+    @property
+    def usual_outputs(self) -> int:
+        return self.num
+
     def shape(self, x: Tensor) -> list[Shape]:
         axis = axis_in(self.axis, x.ndim)
         if x.shape[axis] != self.num:
@@ -108,6 +112,10 @@ class Unpack(Op):
 
 class Splitting(Op):
     num_splits: int
+
+    @property
+    def usual_outputs(self) -> int:
+        return self.num_splits
 
     def check(self, call: Call[Any]) -> None:
         require(self.num_splits == len(call.outputs), "its num_splits is not the number of its outputs")

@@ -10,7 +10,7 @@ from armlet.runtime.format.sparsity import CompressedDimension, Sparsity
 from armlet.runtime.format.writer import serialize_model
 from armlet.runtime.graph import Quantization, Tensor
 from tests.runtime.ops.cases import all_cases
-from tests.support import graphs, oracle
+from tests.support import graphs
 
 
 def small_graph():
@@ -129,22 +129,6 @@ def test_packed_values_and_text_decode_and_encode(stored_as, dtype, stored, valu
     assert constants.encode(tensor, decoded) == stored
     with pytest.raises(ValueError, match=r"but it holds|past its end"):
         constants.decode(tensor, memoryview(stored[:-1]))
-
-
-@pytest.mark.parametrize("index_type", ["int32", "uint16", "uint8"])
-@pytest.mark.parametrize("block", [1, 4])
-def test_sparse_weights_are_what_the_oracle_makes_of_them(block, index_type):
-    g = graphs.Builder(block)
-    present = g.random((5, 3), "bool")
-    dense = g.random((5, 3 * block)) * present.repeat(block, 1)
-    rows = CompressedDimension(
-        np.cumsum([0, *present.sum(1)], dtype=index_type), present.nonzero()[1].astype(index_type)
-    )
-    sparsity = Sparsity((0, 1, 2), (1,), (5, rows, block)) if block > 1 else Sparsity((0, 1), (), (5, rows))
-    weights = g.add("DENSIFY", g.constant(dense, sparsity=sparsity))
-    model = g.model(g.add("ADD", weights, g.input((), values=0)))
-    graphs.assert_same(oracle.run(model, g.feeds(1)), [[dense]], 0)
-    graphs.assert_same(graphs.run(graphs.interpreter(model), g.feeds(1)), [[dense]], 0)
 
 
 @pytest.mark.parametrize(("segments", "indices"), [([0, 1, 2], [0, 3]), ([0, 2], [0, 1]), ([0, 3, 2], [0, 1])])

@@ -78,7 +78,9 @@ def test_only_a_stateful_op_on_constants_runs_again(stateful, expected):
 
     Count.stateful = stateful
     g = graphs.Builder()
-    results = graphs.run(graphs.interpreter(g.model(g.add("Count", g.constant(0)))), [[], []])
+    model = g.model(g.add("Count", g.constant(0)))
+    calls.clear()
+    results = graphs.run(graphs.interpreter(model), [[], []])
     assert [int(step[0]) for step in results] == expected
 
 

@@ -43,7 +43,7 @@ def split(g, dtype, given):
     shape, count = g.shape(), g.randint(1, 4)
     axis = g.axis(len(shape))
     x = g.input(_resized(shape, axis, count * g.randint(1, 3)), dtype)
-    return g.add("SPLIT", g.operand(axis, given), x, num_splits=count, dtype=[dtype] * count)
+    return g.add("SPLIT", g.operand(axis, given), x, num_splits=count)
 
 
 @case(dtype=NUMBERS, given=["constant"])
@@ -55,4 +55,4 @@ def split_v(g, dtype, given):
     if g.randint(0, 1):
         sizes[g.axis(len(sizes))] = -1
     count = len(sizes)
-    return g.add("SPLIT_V", x, g.operand(sizes, given), g.operand(axis), num_splits=count, dtype=[dtype] * count)
+    return g.add("SPLIT_V", x, g.operand(sizes, given), g.operand(axis), num_splits=count)

@@ -1,0 +1,84 @@
+"""Tensors, nodes and graphs as compact text. `%3` is the tensor of index 3."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from armlet.runtime.graph import Graph, Node, Quantization, Subgraph, Tensor
+
+_MOST_VALUES = 8  # a larger constant is shown by its type alone
+
+
+def type_text(tensor: Tensor) -> str:
+    """Such as `int8[?,224,224,3]`. A `?` is an open size, and `...` a shape known only at run time."""
+    sizes = ["..."] if tensor.dynamic else ["?" if size < 0 else str(size) for size in tensor.signature or tensor.shape]
+    name = tensor.stored_as or {"S": "string", "O": "resource"}.get(tensor.dtype.kind, tensor.dtype.name)
+    return f"{name.lower()}[{','.join(sizes)}]"
+
+
+def tensor_text(tensor: Tensor) -> str:
+    parts = [repr(tensor.name) if tensor.name else "", type_text(tensor), _quantization_text(tensor.quantization)]
+    if tensor.is_variable:
+        parts.append("variable")
+    elif tensor.data is not None:
+        parts.append(f"= {tensor.data.tolist()}" if tensor.size <= _MOST_VALUES else "constant")
+    return " ".join(filter(None, parts))
+
+
+def node_text(node: Node, tensors: Sequence[Tensor] = ()) -> str:
+    """Attributes that have their default are left out. With `tensors`, constants are shown in place."""
+    op = node.op
+    attributes = {name: getattr(op, name) for name in op.attribute_kinds}
+    arguments = [_operand_text(index, tensors) for index in node.inputs]
+    arguments += [f"{name}={value}" for name, value in attributes.items() if not _is_default(type(op), name, value)]
+    results = ", ".join(f"%{index}" for index in node.outputs)
+    return f"{results}{' = ' if results else ''}{op.name}({', '.join(arguments)})"
+
+
+def subgraph_text(subgraph: Subgraph) -> str:
+    tensors = subgraph.tensors
+    lines = [f"input %{index}: {tensor_text(tensors[index])}" for index in subgraph.inputs]
+    for position, node in enumerate(subgraph.nodes):
+        results = ", ".join(tensor_text(tensors[index]) for index in node.outputs)
+        lines.append(f"{position:>5} {node_text(node, tensors)}{': ' if results else ''}{results}")
+    return "\n".join([*lines, f"return {', '.join(f'%{index}' for index in subgraph.outputs)}".rstrip()])
+
+
+def graph_text(graph: Graph) -> str:
+    sections = []
+    for index, subgraph in enumerate(graph.subgraphs):
+        keys = "".join(
+            f", signature {signature.key!r}" for signature in graph.signatures if signature.subgraph == index
+        )
+        sections.append("\n  ".join([f"subgraph {index}{keys}", *subgraph_text(subgraph).split("\n")]))
+    return "\n".join(sections)
+
+
+def _quantization_text(quantization: Quantization | None) -> str:
+    if quantization is None:
+        return ""
+    if len(quantization.scales) > 1:
+        return f"scales along axis {quantization.axis}"
+    return f"scale={quantization.scales.item():.4g} zero_point={quantization.zero_points.item()}"
+
+
+def _operand_text(index: int, tensors: Sequence[Tensor]) -> str:
+    if index < 0:
+        return "None"
+    if not tensors or not tensors[index].constant:
+        return f"%{index}"
+    tensor = tensors[index]
+    if tensor.size > _MOST_VALUES or tensor.quantization:
+        return type_text(tensor)
+    return _values_text(tensor.value.tolist())
+
+
+def _values_text(values: Any) -> str:
+    if isinstance(values, list):
+        return f"[{','.join(map(_values_text, values))}]"
+    return repr(float(f"{values:.4g}")) if isinstance(values, float) else repr(values)
+
+
+def _is_default(op_type: type, name: str, value: object) -> bool:
+    return hasattr(op_type, name) and getattr(op_type, name) == value

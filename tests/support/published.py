@@ -1,0 +1,38 @@
+"""The published models of the test data, and fixed inputs for any of them."""
+
+import json
+
+import numpy as np
+import pytest
+
+from tests.support import data
+
+MANIFEST = json.loads(data.path("models", "manifest.json").read_text())
+_LIGHT_BYTES = 64_000
+
+
+def models(refused=False):
+    """Parameters for a test: names, with all but the small models marked slow."""
+    return [
+        pytest.param(name, marks=[pytest.mark.slow] * (data.model(name).stat().st_size > _LIGHT_BYTES))
+        for name, entry in MANIFEST.items()
+        if ("refused_naming" in entry) == refused
+    ]
+
+
+def oracle_of(name):
+    return "tflite-runtime" if MANIFEST[name]["oracle"].startswith("tflite-runtime") else "litert"
+
+
+def feeds(interpreter, steps):
+    rng = np.random.RandomState(0)
+
+    def value(shape, dtype):
+        if dtype.kind == "f":
+            return np.asarray(rng.uniform(0, 1, shape), dtype)
+        small = dtype.kind == "b" or dtype.itemsize > 2  # masks, token ids and positions
+        low, high = (0, 1) if small else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        return np.asarray(rng.randint(low, high + 1, shape, np.int32), dtype)
+
+    inputs = interpreter.get_input_details()
+    return [[value(tuple(x["shape"]), np.dtype(x["dtype"])) for x in inputs] for _ in range(steps)]
