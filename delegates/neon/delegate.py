@@ -9,10 +9,11 @@ import numpy as np
 from armlet.delegates.neon import library
 from armlet.delegates.neon.bands import group_into_bands
 from armlet.delegates.neon.builder import ProgramBuilder
+from armlet.delegates.neon.commands import Group
 from armlet.delegates.neon.lowerings import find_lowering
 from armlet.delegates.neon.memory import lay_out
 from armlet.delegates.neon.program import Program
-from armlet.runtime.delegate import Delegate, Executable, Partition
+from armlet.runtime.delegate import Delegate, Executable, Partition, choice_option
 from armlet.runtime.ops.base import Call
 
 _MOST_TENSOR_BYTES = 2**28  # so that no size or offset in the C comes near the end of an int32_t
@@ -25,12 +26,12 @@ class NeonDelegate(Delegate):
 
     def __init__(self, *, microkernels: str = "auto", **options: Any) -> None:
         super().__init__(**options)
-        if microkernels not in ("auto", "neon", "portable"):
-            raise ValueError(f"microkernels is {microkernels!r}, not one of auto, neon, portable")
+        microkernels = choice_option("microkernels", microkernels, ("auto", "neon", "portable"))
         neon = library.function("armlet_neon_microkernels", "p")()
         if microkernels == "neon" and not neon:
             raise ValueError("microkernels is 'neon', but this is not a 32-bit ARM CPU with NEON")
         self.microkernels = "neon" if neon and microkernels != "portable" else "portable"
+        self.description = "NEON microkernels" if self.microkernels == "neon" else "portable C microkernels"
         self._table = library.function(f"armlet_{self.microkernels}_microkernels", "p")()
 
     def refusal(self, call: Call[Any]) -> str | None:
@@ -50,12 +51,16 @@ class NeonDelegate(Delegate):
         return lowering.refusal(call)
 
     def compile(self, partition: Partition) -> Executable:
-        builder = ProgramBuilder(partition)
-        for call in partition.calls:
-            builder.nodes = (call.index,)
-            if call.index in builder.absorbed:
-                builder.alias(call, builder.input(call))
-            elif lowering := find_lowering(call.op):
-                lowering.lower(builder, call)
-        groups = group_into_bands(builder.finish())
+        groups = lower(partition)
         return Program(groups, len(partition.inputs) + len(partition.outputs), lay_out(groups), self._table)
+
+
+def lower(partition: Partition) -> list[Group]:
+    builder = ProgramBuilder(partition)
+    for call in partition.calls:
+        builder.nodes = (call.index,)
+        if call.index in builder.absorbed:
+            builder.alias(call, builder.input(call))
+        elif lowering := find_lowering(call.op):
+            lowering.lower(builder, call)
+    return group_into_bands(builder.finish())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ class Product(NamedTuple):
     output_start: int = 0
     pixel_stride: int = 0  # of the output; 0 where it is dense
     row_stride: int = 0
-    channels: slice = slice(None)  # of the whole layer's
+    channels: slice | Array | None = None  # which of the layer's it makes, if not each once
 
     @property
     def output_strides(self) -> tuple[int, int]:
@@ -43,14 +43,14 @@ class PackedProduct:
     ) -> None:
         """`packed` is for weights that a command packs at run time, as one segment."""
         self.builder, self.product, self.arithmetic = builder, product, arithmetic
-        self.itemsize = itemsize = 4 if arithmetic.is_float else 1
+        self.itemsize = itemsize = arithmetic.item_bytes
         sweep = product.sweep
         channels, height, width, depth = product.weights.shape
         runs_on = sweep.horizontal.dilation == 1 and depth == sweep.channels  # a row of the window is contiguous
         self.row_segments = 1 if runs_on else width
         segments = height * self.row_segments
         self.segment_bytes = width // self.row_segments * depth * itemsize
-        gathers = not arithmetic.is_float and _gathering_pays(segments, self.segment_bytes, channels)
+        gathers = itemsize == 1 and _gathering_pays(segments, self.segment_bytes, channels)
         self.patch_bytes = -(-segments * self.segment_bytes // 8) * 8 + 16 if gathers else 0
         self.layout = sweep.row_layout(itemsize, depth, gathers or (itemsize == 1 and self.segment_bytes % 8 > 0))
         self.workspace_bytes = (
@@ -83,7 +83,7 @@ class PackedProduct:
             vertical=sweep.vertical,
             horizontal=sweep.horizontal,
             layout=self.layout,
-            is_float=arithmetic.is_float,
+            item_bytes=self.itemsize,
             row_segments=self.row_segments,
             segment_bytes=self.segment_bytes,
             patch_bytes=self.patch_bytes,
@@ -116,11 +116,12 @@ def emit_depthwise(
     source = sweep.input_rows(source, itemsize)
     if is_3x3:
         strip_rows = max(_STRIP_BYTES // (across.size * down.stride * min(channels * itemsize, 64)), 1)
-        workspace_bytes, own = pointer_bytes(2 * strip_rows + 1) + source.row_bytes, {"strip_rows": strip_rows}
+        workspace_bytes = pointer_bytes(2 * strip_rows + 1) + source.row_bytes
+        own: dict[str, Any] = {"strip_rows": strip_rows}
     else:
         layout = sweep.row_layout(itemsize, channels, channels < lanes)
         workspace_bytes = sweep.workspace_bytes(layout) + pointer_bytes(taps) + _STAGED_PIXELS * 16
-        own = {"layout": layout}  # type: ignore[dict-item]
+        own = {"layout": layout}
     builder.emit(
         "depthwise_3x3" if is_3x3 else "depthwise",
         rows=sweep.rows,
@@ -137,5 +138,5 @@ def emit_depthwise(
         group_bytes=packed.nbytes // -(-channels // lanes),
         padding=arithmetic.input_zero_point,
         finish=arithmetic.finish,
-        **own,  # type: ignore[arg-type]
+        **own,
     )

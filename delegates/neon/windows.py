@@ -31,6 +31,10 @@ class Sweep(NamedTuple):
         return self.images * self.vertical.count
 
     @property
+    def input_items(self) -> int:
+        return self.images * self.vertical.size * self.horizontal.size * self.channels
+
+    @property
     def is_pointwise(self) -> bool:
         return all(w.taps == w.stride == 1 and not w.before and w.size == w.count for w in self[1:3])
 

@@ -6,19 +6,17 @@ from typing import TYPE_CHECKING
 
 from armlet.delegates.neon.builder import ProgramBuilder
 from armlet.delegates.neon.commands import Operand
-from armlet.delegates.neon.layers import arithmetic_of, layer_refusal, lower_products
+from armlet.delegates.neon.layers import LAYER_TYPES, layer_refusal, lower_depthwise, lower_products
 from armlet.delegates.neon.lowerings import lowers
-from armlet.delegates.neon.products import Product, emit_depthwise
+from armlet.delegates.neon.products import Product
 from armlet.delegates.neon.windows import Sweep, sweep_before_padding
 
 if TYPE_CHECKING:
     from armlet.runtime.ops.base import Call
     from armlet.runtime.ops.families.convolution import Conv2D, DepthwiseConv2D
 
-_TYPES = "float32 int8 uint8"
 
-
-@lowers("CONV_2D", types=_TYPES, refusal=layer_refusal)
+@lowers("CONV_2D", types=LAYER_TYPES, refusal=layer_refusal)
 def convolution(builder: ProgramBuilder, call: Call[Conv2D]) -> None:
     source, sweep = sweep_before_padding(builder, call)
     weights = call.inputs[1].value
@@ -33,7 +31,7 @@ def convolution(builder: ProgramBuilder, call: Call[Conv2D]) -> None:
     lower_products(builder, call, source, products)
 
 
-@lowers("DEPTHWISE_CONV_2D", types=_TYPES, refusal=layer_refusal)
+@lowers("DEPTHWISE_CONV_2D", types=LAYER_TYPES, refusal=layer_refusal)
 def depthwise(builder: ProgramBuilder, call: Call[DepthwiseConv2D]) -> None:
     source, sweep = sweep_before_padding(builder, call)
     weights = call.inputs[1].value
@@ -45,7 +43,7 @@ def depthwise(builder: ProgramBuilder, call: Call[DepthwiseConv2D]) -> None:
             builder, source, sweep, weights.shape[3] // sweep.channels, call.inputs[0].dtype.itemsize
         )
         sweep = sweep._replace(channels=weights.shape[3])
-    emit_depthwise(builder, source, sweep, weights, arithmetic_of(builder, call), builder.output(call))
+    lower_depthwise(builder, call, source, sweep)
 
 
 def _repeat_channels(builder: ProgramBuilder, source: Operand, sweep: Sweep, times: int, itemsize: int) -> Operand:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from armlet.delegates.neon.builder import ProgramBuilder, rows_of
-from armlet.delegates.neon.layers import layer_refusal, lower_products
+from armlet.delegates.neon.layers import LAYER_TYPES, layer_refusal, lower_products
 from armlet.delegates.neon.lowerings import lowers
 from armlet.delegates.neon.products import Product
 from armlet.delegates.neon.windows import Sweep
@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from armlet.runtime.ops.families.dense import FullyConnected
 
 
-@lowers("FULLY_CONNECTED", types="float32 int8 uint8", refusal=layer_refusal)
+@lowers("FULLY_CONNECTED", types=LAYER_TYPES, refusal=layer_refusal)
 def fully_connected(builder: ProgramBuilder, call: Call[FullyConnected]) -> None:
     weights, rows = call.inputs[1].value, rows_of(call.output)
     units, depth = weights.shape
     sweep = Sweep.of_rows(rows, call.output.size // units // rows, depth)
-    lower_products(builder, call, builder.input(call), [Product(sweep, weights.reshape(units, 1, 1, depth))])
+    product = Product(sweep, weights.reshape(units, 1, 1, depth))
+    lower_products(builder, call, builder.input(call), [product], batches=call.output.size // units)

@@ -1,7 +1,8 @@
+import numpy as np
 import pytest
 
 from tests.delegates.neon.layers import FINISHES, FLOAT_FINISHES, SPREADS, image, layer
-from tests.delegates.neon.twins import assert_twins_agree
+from tests.delegates.neon.twins import assert_twins_agree, operators
 from tests.support.graphs import Builder
 
 TYPES = ["int8", "uint8", "float32"]
@@ -95,3 +96,53 @@ def test_rows_longer_than_what_is_staged_at_a_time(dtype):
     x = image(g, (1, 2, 150, 3), dtype)
     outputs = [layer(g, "CONV_2D", x, (channels, 3, 3, 3)) for channels in (2, 16)]
     assert_twins_agree(g, [*outputs, layer(g, "DEPTHWISE_CONV_2D", x, (1, 3, 3, 3))], threads=(1, 4))
+
+
+@pytest.mark.parametrize(("dtype", "spread", "finish"), [v for v in VARIANTS if v[0] != "uint8"])
+def test_each_winograd_variant(dtype, spread, finish):
+    g = Builder()
+    x = image(g, (1, 8, 8, 24), dtype, extreme=spread == "large")
+    output = layer(g, "CONV_2D", x, (16, 3, 3, 24), spread, finish)
+    assert "winograd" in operators(g, output)
+    assert_twins_agree(g, output)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+@pytest.mark.parametrize(
+    ("shape", "channels", "padding"),
+    [((1, 11, 19, 27), 21, "SAME"), ((2, 9, 10, 33), 32, "VALID"), ((1, 8, 23, 40), 41, "SAME")],
+)
+def test_winograd_at_ragged_edges_and_with_threads(dtype, shape, channels, padding):
+    g = Builder()
+    output = layer(g, "CONV_2D", image(g, shape, dtype), (channels, 3, 3, shape[3]), padding=padding)
+    assert "winograd" in operators(g, output)
+    assert_twins_agree(g, output, threads=(1, 3))
+
+
+@pytest.mark.parametrize(("zero_point", "largest", "is_exact"), [(128, 255, True), (28, 255, True), (27, 255, False)])
+def test_winograd_takes_uint8_weights_only_where_it_is_exact(zero_point, largest, is_exact):
+    g = Builder()
+    x = image(g, (1, 8, 8, 32), "uint8", extreme=True)
+    weights = g.constant(np.full((16, 3, 3, 32), largest), "uint8", (2.0**-15, zero_point))
+    bias = g.constant(np.zeros(16), "int32", (2.0**-20, 0))
+    output = g.add("CONV_2D", x, weights, bias, quantization=(2.0**-4, 255))
+    assert ("winograd" in operators(g, output)) == is_exact
+    assert_twins_agree(g, output)
+
+
+@pytest.mark.parametrize("depth", [1, 7, 8, 9, 20, 1500])
+def test_int16_sums_never_overflow(depth):
+    g = Builder(depth)
+    weights = g.constant(g.random((11, depth), "int8", 100), quantization=(0.01 / depth, 0))
+    bias = g.constant(g.random([11], "int64"), quantization=(1e-5 / depth, 0))
+    inputs = [g.input((pixels, depth), "int16", (1e-3, 0), high=-32000) for pixels in (1, 2, 3, 5)]
+    assert_twins_agree(g, [g.add("FULLY_CONNECTED", x, weights, bias, quantization=(2e-3, 0)) for x in inputs])
+
+
+@pytest.mark.parametrize("asymmetric", [False, True])
+@pytest.mark.parametrize(("rows", "depth", "units"), [(1, 15, 3), (2, 16, 4), (5, 17, 9), (3, 50, 16)])
+def test_dynamic_range_rescaling_below_at_and_above_its_tiles(asymmetric, rows, depth, units):
+    g = Builder(depth)
+    weights = g.constant(g.random((units, depth), "int8"), quantization=(0.01, 0))
+    x, bias = g.input((rows, depth)), g.constant(g.random([units]))
+    assert_twins_agree(g, g.add("FULLY_CONNECTED", x, weights, bias, asymmetric_quantize_inputs=asymmetric))

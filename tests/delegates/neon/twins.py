@@ -6,6 +6,7 @@ import mmap
 import numpy as np
 
 from armlet.delegates.neon import NeonDelegate
+from armlet.delegates.neon.delegate import lower
 from armlet.runtime import OpResolverType
 from armlet.runtime.delegate import Executable
 from tests.support import graphs
@@ -64,3 +65,20 @@ def assert_twins_agree(builder, outputs, tolerance=2e-5, threads=(1,)):
             made = graphs.interpreter(model, experimental_delegates=[delegate], num_threads=count)
             assert [node for node in made.delegation_report().nodes if node.runs_on == "numpy"] == []
             graphs.assert_same(graphs.run(made, feeds), expected, tolerance)
+
+
+def lowered(builder, outputs, threads=1):
+    """The groups of commands that the Builder's graph becomes."""
+    groups = []
+
+    class Recording(NeonDelegate):
+        def compile(self, partition):
+            groups.extend(lower(partition))
+            return super().compile(partition)
+
+    graphs.interpreter(builder.model(outputs), experimental_delegates=[Recording()], num_threads=threads)
+    return groups
+
+
+def operators(builder, outputs):
+    return [command.operator.name for group in lowered(builder, outputs) for command in group.commands]

@@ -1,26 +1,9 @@
 // Depthwise windows of any size. A tile of several pixels shares each load of weights.
-#include <arm_neon.h>
-
+#include "microkernels/finish_neon.h"
+#include "microkernels/multiply_add_neon.h"
 #include "microkernels/table.h"
 
-#define TEMPLATE static inline __attribute__((always_inline))
-#define EACH_PIXEL _Pragma("GCC unroll 8") for (int i = 0; i < pixels; i++)
-
-TEMPLATE int16x4_t s8_scale(int32x4_t sums, const s8_scaling *scaling, int lane, int32_t kind) {
-    int32x4_t right = vld1q_s32(scaling->right + lane);
-    if (kind == S8_GENERAL) sums = vshlq_s32(sums, vld1q_s32(scaling->left + lane));
-    sums = vqrdmulhq_s32(sums, vld1q_s32(scaling->multiplier + lane));
-    // vrshl rounds ties up, so a negative value that is to be shifted first loses 1.
-    if (kind != S8_RELU) sums = vsraq_n_s32(sums, kind == S8_LINEAR ? sums : vandq_s32(sums, right), 31);
-    return vqmovn_s32(vrshlq_s32(sums, right));
-}
-
-TEMPLATE int8x8_t s8_outputs(int32x4_t low, int32x4_t high, const s8_depthwise_group *group, int32_t kind) {
-    int16x8_t scaled = vcombine_s16(s8_scale(low, &group->scaling, 0, kind), s8_scale(high, &group->scaling, 4, kind));
-    if (kind == S8_RELU) return vreinterpret_s8_u8(veor_u8(vqmovun_s16(scaled), vdup_n_u8(0x80)));
-    int8x8_t bytes = vqmovn_s16(vqaddq_s16(scaled, vld1q_s16(group->zero_point)));
-    return vmin_s8(vmax_s8(bytes, vld1_s8(group->low)), vld1_s8(group->high));
-}
+#define EACH_PIXEL UNROLLED(i, pixels)
 
 TEMPLATE void s8_tile(const depthwise_arguments *a, int32_t x, int pixels, int32_t kind) {
     const s8_depthwise_group *group = (const s8_depthwise_group *)a->group;
@@ -41,7 +24,11 @@ TEMPLATE void s8_tile(const depthwise_arguments *a, int32_t x, int pixels, int32
         }
     } while (++pair < end);
     int8x8_t outputs[4];
-    EACH_PIXEL outputs[i] = s8_outputs(low[i], high[i], group, kind);
+    EACH_PIXEL {
+        const s8_scaling *scaling = &group->scaling;
+        outputs[i] =
+            s8_narrow(s8_scale(low[i], scaling, 0, kind), s8_scale(high[i], scaling, 4, kind), &a->finish, kind);
+    }
     int8_t *output = (int8_t *)a->output + x * a->output_stride;
     const int32_t output_stride = a->output_stride;
     EACH_PIXEL vst1_s8(output + i * output_stride, outputs[i]);
@@ -74,10 +61,9 @@ TEMPLATE void f32_tile(const depthwise_arguments *a, int32_t x, int pixels) {
     do {
         const char *input = *tap + offset;
         float32x4_t weight = vld1q_f32(weights += F32_GROUP_CHANNELS);
-        EACH_PIXEL sums[i] = vmlaq_f32(sums[i], vld1q_f32((const float *)(input + i * stride)), weight);
+        EACH_PIXEL sums[i] = f32_multiply_add(sums[i], vld1q_f32((const float *)(input + i * stride)), weight);
     } while (++tap < end);
-    if (a->finish.kind != F32_UNBOUNDED) EACH_PIXEL sums[i] = vmaxq_f32(sums[i], vdupq_n_f32(a->finish.f32.low));
-    if (a->finish.kind >= F32_BOUNDED_RELU) EACH_PIXEL sums[i] = vminq_f32(sums[i], vdupq_n_f32(a->finish.f32.high));
+    f32_bound(sums, pixels, &a->finish);
     char *output = a->output + x * output_stride;
     EACH_PIXEL vst1q_f32((float *)(output + i * output_stride), sums[i]);
 }

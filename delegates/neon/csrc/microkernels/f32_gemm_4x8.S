@@ -5,23 +5,6 @@
 #include "microkernels/assembly.inc"
 #include "microkernels/gemm_loops.inc"
 
-.macro multiply pixels, low, high, x0, x1, x2, x3
-    vmla.f32 q8, \low, \x0
-    vmla.f32 q9, \high, \x0
-    .if \pixels > 1
-    vmla.f32 q10, \low, \x1
-    vmla.f32 q11, \high, \x1
-    .endif
-    .if \pixels > 2
-    vmla.f32 q12, \low, \x2
-    vmla.f32 q13, \high, \x2
-    .endif
-    .if \pixels > 3
-    vmla.f32 q14, \low, \x3
-    vmla.f32 q15, \high, \x3
-    .endif
-.endm
-
 .macro load_four pixel, low, high, half0, half1, pixels
     load_pixel \pixel, \pixels, vld1.32 {q\pixel}
 .endm
@@ -38,14 +21,14 @@
     each_pixel \pixels, load_four, \pixels
     vld1.32 {q6, q7}, [r1:64]!
     pld [r1, #384]
-    multiply \pixels, q4, q5, d0[0], d2[0], d4[0], d6[0]
+    by_lane vmla.f32, \pixels, q4, q5, d0[0], d2[0], d4[0], d6[0]
     vld1.32 {q4, q5}, [r1:64]!
-    multiply \pixels, q6, q7, d0[1], d2[1], d4[1], d6[1]
+    by_lane vmla.f32, \pixels, q6, q7, d0[1], d2[1], d4[1], d6[1]
     vld1.32 {q6, q7}, [r1:64]!
     pld [r1, #384]
     subs r2, r2, #4
-    multiply \pixels, q4, q5, d1[0], d3[0], d5[0], d7[0]
-    multiply \pixels, q6, q7, d1[1], d3[1], d5[1], d7[1]
+    by_lane vmla.f32, \pixels, q4, q5, d1[0], d3[0], d5[0], d7[0]
+    by_lane vmla.f32, \pixels, q6, q7, d1[1], d3[1], d5[1], d7[1]
     bge 20b
 21: adds r2, r2, #4
     beq 23f
@@ -54,7 +37,7 @@
     each_pixel \pixels, load_one
     add r4, r4, #4
     subs r2, r2, #1
-    multiply \pixels, q4, q5, d0[0], d1[0], d2[0], d3[0]
+    by_lane vmla.f32, \pixels, q4, q5, d0[0], d1[0], d2[0], d3[0]
     bne 22b
 23:
 .endm
@@ -79,6 +62,7 @@
 .endm
 
 gemm_function f32_gemm_4x8_neon
+    branch_by r2
     b .Lunbounded
     b .Lrelu
     b .Lbounded_relu

@@ -6,7 +6,7 @@
 #define S8_RELU 0     // also: the zero point is the lower bound -128, and the upper bound is 127
 #define S8_LINEAR 1   // every channel shifts right by at least one bit
 #define S8_GENERAL 2  // any multiplier
-#define S8_SUMS 3     // the int32 sums themselves
+#define INT32_SUMS 3  // the int32 sums themselves
 
 // For float32.
 #define F32_UNBOUNDED 0

@@ -3,10 +3,10 @@
 // A pixel's inputs are a few contiguous segments, such as the rows of its window, so nothing is copied to line them up.
 // Channels go in tiles of 8. The last tile overlaps the one before it, so no store is partial.
 //
-// A float32 tile is 8 biases, then 8 weights for each input of each segment.
+// A float32 or int16 tile is 8 biases of 32 bits, then 8 weights for each input of each segment.
 //
 // An int8 tile is 8 biases; for each segment an s8_segment, its blocks and any corrections; and then its s8_scaling,
-// without `left` unless it is S8_GENERAL, and not at all for S8_SUMS. A block holds the weights of 8 inputs as
+// without `left` unless it is S8_GENERAL, and not at all for INT32_SUMS. A block holds the weights of 8 inputs as
 // [input pair][channel][2], so a segment is read up to its next multiple of 8 bytes.
 //
 // NEON is quickest when it adds up products in 16 bits, and widens the sum only now and then. That cannot overflow
@@ -82,7 +82,7 @@ static inline int32_t first_lane(int32_t index, int32_t lanes, int32_t channels)
 }
 
 static inline int32_t s8_scaling_bytes(int32_t kind) {
-    return kind == S8_SUMS ? 0 : kind == S8_GENERAL ? sizeof(s8_scaling) : offsetof(s8_scaling, left);
+    return kind == INT32_SUMS ? 0 : kind == S8_GENERAL ? sizeof(s8_scaling) : offsetof(s8_scaling, left);
 }
 #endif
 

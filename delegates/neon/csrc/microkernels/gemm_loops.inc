@@ -1,4 +1,4 @@
-// The loops that the int8 and float32 products share: pixels by fours, channels by eights, segments.
+// The loops that the products of every type share: pixels by fours, channels by eights, segments.
 // The including file defines `add_segment pixels` and `finish_tile pixels, kind`.
 //
 // r0 arguments        r1 weights           r2, r3, r12 free      r4 input, stepping through the tile's pixels
@@ -27,6 +27,24 @@
     \instruction, [r4], r5
     .else
     \instruction, [r4], r6
+    .endif
+.endm
+
+// Adds one input of each pixel, times its 8 weights.
+.macro by_lane instruction, pixels, low, high, x0, x1, x2, x3
+    \instruction q8, \low, \x0
+    \instruction q9, \high, \x0
+    .if \pixels > 1
+    \instruction q10, \low, \x1
+    \instruction q11, \high, \x1
+    .endif
+    .if \pixels > 2
+    \instruction q12, \low, \x2
+    \instruction q13, \high, \x2
+    .endif
+    .if \pixels > 3
+    \instruction q14, \low, \x3
+    \instruction q15, \high, \x3
     .endif
 .endm
 
@@ -97,6 +115,7 @@
 5:  return
 .endm
 
+// Leaves the kind of finish in r2.
 .macro gemm_function name
     function \name
     ldr lr, [r0, #GEMM_SEGMENTS_END]
@@ -105,5 +124,4 @@
     ldr r10, [r0, #GEMM_OUTPUT_STRIDE]
     ldr r2, [r0, #GEMM_KIND]
     mov r8, #0
-    branch_by r2
 .endm

@@ -2,6 +2,11 @@
 #include <string.h>
 
 #include "microkernels/table.h"
+#include "microkernels/templates.h"
+
+static int32_t first_channel(const gemm_arguments *a, int32_t channel) {
+    return channel + TILE_CHANNELS > a->channels ? a->channels - TILE_CHANNELS : channel;
+}
 
 // Adds one segment to a pixel's sums, and returns the end of its weights. Sums wrap, as NEON's do.
 static const char *s8_add_segment(uint32_t *sums, const char *input, const char *packed) {
@@ -28,7 +33,7 @@ static const char *s8_add_segment(uint32_t *sums, const char *input, const char 
 }
 
 void s8_gemm_4x8_portable(const gemm_arguments *a) {
-    const int32_t output_bytes = a->finish.kind == S8_SUMS ? 4 : 1;
+    const int32_t output_bytes = a->finish.kind == INT32_SUMS ? 4 : 1;
     for (int32_t pixel = 0; pixel < a->pixels; pixel++) {
         const char *w = a->weights;
         for (int32_t channel = 0; channel < a->channels; channel += TILE_CHANNELS) {
@@ -38,9 +43,8 @@ void s8_gemm_4x8_portable(const gemm_arguments *a) {
             for (const char *const *segment = a->segments; segment < a->segments_end; segment++) {
                 w = s8_add_segment(sums, *segment + pixel * a->input_stride, w);
             }
-            int32_t first = channel + TILE_CHANNELS > a->channels ? a->channels - TILE_CHANNELS : channel;
-            char *output = a->output + pixel * a->output_stride + first * output_bytes;
-            if (a->finish.kind == S8_SUMS) {
+            char *output = a->output + pixel * a->output_stride + first_channel(a, channel) * output_bytes;
+            if (a->finish.kind == INT32_SUMS) {
                 memcpy(output, sums, sizeof sums);
                 continue;
             }
@@ -52,23 +56,24 @@ void s8_gemm_4x8_portable(const gemm_arguments *a) {
     }
 }
 
-void f32_gemm_4x8_portable(const gemm_arguments *a) {
-    for (int32_t pixel = 0; pixel < a->pixels; pixel++) {
-        const float *w = (const float *)a->weights;
-        for (int32_t channel = 0; channel < a->channels; channel += TILE_CHANNELS) {
-            float sums[TILE_CHANNELS];
-            memcpy(sums, w, sizeof sums);
-            w += TILE_CHANNELS;
-            for (const char *const *segment = a->segments; segment < a->segments_end; segment++) {
-                const float *x = (const float *)(*segment + pixel * a->input_stride);
-                for (int32_t k = 0; k < a->depth; k++, w += TILE_CHANNELS) {
-#pragma GCC unroll 8
-                    for (int i = 0; i < TILE_CHANNELS; i++) sums[i] += x[k] * w[i];
-                }
-            }
-            int32_t first = channel + TILE_CHANNELS > a->channels ? a->channels - TILE_CHANNELS : channel;
-            float *output = (float *)(a->output + pixel * a->output_stride) + first;
-            for (int i = 0; i < TILE_CHANNELS; i++) output[i] = f32_finish(sums[i], &a->finish);
-        }
+#define DEFINE_GEMM_BY_INPUT(name, item, sum, finished)                                                  \
+    void name(const gemm_arguments *a) {                                                                 \
+        for (int32_t pixel = 0; pixel < a->pixels; pixel++) {                                            \
+            const item *w = (const item *)a->weights;                                                    \
+            for (int32_t channel = 0; channel < a->channels; channel += TILE_CHANNELS) {                 \
+                sum sums[TILE_CHANNELS];                                                                 \
+                memcpy(sums, w, sizeof sums);                                                            \
+                w += sizeof sums / sizeof *w;                                                            \
+                for (const char *const *segment = a->segments; segment < a->segments_end; segment++) {   \
+                    const item *x = (const item *)(*segment + pixel * a->input_stride);                  \
+                    for (int32_t k = 0; k < a->depth; k++, w += TILE_CHANNELS) {                         \
+                        UNROLLED(i, TILE_CHANNELS) sums[i] += (sum)(x[k] * w[i]);                        \
+                    }                                                                                    \
+                }                                                                                        \
+                sum *output = (sum *)(a->output + pixel * a->output_stride) + first_channel(a, channel); \
+                UNROLLED(i, TILE_CHANNELS) output[i] = finished;                                         \
+            }                                                                                            \
+        }                                                                                                \
     }
-}
+DEFINE_GEMM_BY_INPUT(f32_gemm_4x8_portable, float, float, f32_finish(sums[i], &a->finish))
+DEFINE_GEMM_BY_INPUT(s16_gemm_4x8_portable, int16_t, uint32_t, sums[i])

@@ -6,6 +6,8 @@
 
 #include "microkernels/depthwise.h"
 #include "microkernels/gemm.h"
+#include "microkernels/rescaling.h"
+#include "microkernels/winograd.h"
 
 // `count` runs of `bytes` bytes each. A stride may be negative, and the input's may be 0.
 typedef struct {
@@ -15,6 +17,11 @@ typedef struct {
 #define LAYER_MICROKERNELS(X)                                           \
     X(void, copy_runs, (char *output, const char *input, const runs *)) \
     X(void, s8_gemm_4x8, (const gemm_arguments *))                      \
+    X(void, s16_gemm_4x8, (const gemm_arguments *))                     \
+    X(void, s8_winograd_input, (const winograd_arguments *))            \
+    X(void, s8_winograd_output, (const winograd_arguments *))           \
+    X(void, f32_winograd_input, (const winograd_arguments *))           \
+    X(void, f32_winograd_output, (const winograd_arguments *))          \
     X(void, f32_gemm_4x8, (const gemm_arguments *))                     \
     X(void, s8_depthwise_3x3, (const depthwise_3x3_arguments *))        \
     X(void, f32_depthwise_3x3, (const depthwise_3x3_arguments *))       \

@@ -133,7 +133,7 @@
 
 // Leaves the flags alone.
 .macro finish_tile pixels, kind
-    .if \kind == S8_SUMS
+    .if \kind == INT32_SUMS
     each_pixel \pixels, store_words
     .else
     vld1.32 {q0, q1}, [r1:64]!
@@ -169,10 +169,11 @@
 .endm
 
 gemm_function s8_gemm_4x8_neon
+    branch_by r2
     b .Lrelu
     b .Llinear
     b .Lgeneral
-    all_pixels S8_SUMS, 2, 8
+    all_pixels INT32_SUMS, 2, 8
 .Lrelu:
     all_pixels S8_RELU, 0, 8
 .Llinear:

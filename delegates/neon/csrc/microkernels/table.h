@@ -6,7 +6,7 @@
 #include "microkernels/layers.h"
 #include "microkernels/vectors.h"
 
-#define MICROKERNELS(X) LAYER_MICROKERNELS(X) VECTOR_MICROKERNELS(X)
+#define MICROKERNELS(X) LAYER_MICROKERNELS(X) RESCALING_MICROKERNELS(X) VECTOR_MICROKERNELS(X)
 
 #define DECLARE_TWINS(result, name, parameters) \
     result name##_portable parameters;          \

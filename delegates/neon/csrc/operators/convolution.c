@@ -14,15 +14,16 @@ typedef struct {
     char *patches, *staged;
 } product;
 
-// `weights` begin with the offset of each tile and of their end. Each row of the window is `row_segments` segments
-// of `segment_bytes`. With `patch_bytes`, segments are too short to be worth a loop each, as an image's three
-// colours are, and each pixel's are gathered into one. With `joins_rows`, the rows are one long row.
+// `item_bytes` tells int8, int16 and float32 inputs apart. `weights` begin with the offset of each tile and of their
+// end. Each row of the window is `row_segments` segments of `segment_bytes`. With `patch_bytes`, segments are too short
+// to be worth a loop each, as an image's three colours are, and each pixel's are gathered into one. With `joins_rows`,
+// the rows are one long row.
 OPERATOR(convolution, source input, weights, padding; destination output; axis vertical, horizontal; row_layout layout;
-         int32_t is_float, row_segments, segment_bytes, patch_bytes, joins_rows, channels, output_stride;
+         int32_t item_bytes, row_segments, segment_bytes, patch_bytes, joins_rows, channels, output_stride;
          finish finish;);
 
 static int32_t output_item_bytes(const convolution_parameters *p) {
-    return p->is_float || p->finish.kind == S8_SUMS ? 4 : 1;
+    return p->item_bytes > 1 || p->finish.kind == INT32_SUMS ? 4 : 1;
 }
 
 static void gather(const convolution_parameters *p, const task *t, product *m, int32_t count, int32_t input_stride) {
@@ -77,7 +78,9 @@ OPERATOR_BODY(convolution) {
     const char padding = is_present(p->padding) ? *(const char *)row_of(t, p->padding, image) : 0;
     window w = open_window(t, p->input, &p->vertical, &p->horizontal, &p->layout, padding, &workspace);
     product m;
-    m.multiply = p->is_float ? t->kernels->f32_gemm_4x8 : t->kernels->s8_gemm_4x8;
+    m.multiply = p->item_bytes == 4   ? t->kernels->f32_gemm_4x8
+                 : p->item_bytes == 2 ? t->kernels->s16_gemm_4x8
+                                      : t->kernels->s8_gemm_4x8;
     m.segments = take_pointers(&workspace, segments);
     m.shifted = take_pointers(&workspace, segments);
     m.patches = workspace;
@@ -86,7 +89,7 @@ OPERATOR_BODY(convolution) {
     m.gemm.segments_end = m.shifted + (p->patch_bytes ? 1 : segments);
     m.gemm.input_stride = p->patch_bytes ? p->patch_bytes : p->horizontal.stride * window_pixel_stride(&p->layout);
     m.gemm.output_stride = p->channels < TILE_CHANNELS ? TILE_CHANNELS * output_item_bytes(p) : p->output_stride;
-    m.gemm.depth = p->segment_bytes / (p->is_float ? 4 : 1);
+    m.gemm.depth = p->segment_bytes >> p->item_bytes / 2;
     m.gemm.finish = p->finish;
 
     const int32_t channels = max_of(p->channels, TILE_CHANNELS);

@@ -28,10 +28,6 @@ static void append(stream *s, const void *data, int32_t bytes) {
     if (place) memcpy(place, data, bytes);
 }
 
-static int32_t tile_count(const weight_layout *layout) {
-    return (layout->channels + TILE_CHANNELS - 1) / TILE_CHANNELS;
-}
-
 static int32_t offsets_bytes(const weight_layout *layout) { return round_up(4 * (tile_count(layout) + 1), 8); }
 
 // One tile's part of one segment.
@@ -188,7 +184,7 @@ int32_t armlet_pack_s8_gemm(char *packed, int32_t capacity, const weight_layout 
             pack_segment(&s, &out, sums);
         }
         for (int i = 0; i < TILE_CHANNELS && biases; i++) biases[i] = s8_bias(layout, bias, first + i, sums[i]);
-        if (layout->finish.kind != S8_SUMS) {
+        if (layout->finish.kind != INT32_SUMS) {
             s8_scaling split = s8_scaling_of(layout, scaling, first);
             append(&out, &split, s8_scaling_bytes(layout->finish.kind));
         }
@@ -197,32 +193,44 @@ int32_t armlet_pack_s8_gemm(char *packed, int32_t capacity, const weight_layout 
     return out.used;
 }
 
-int32_t armlet_pack_f32_gemm(char *packed, int32_t capacity, const weight_layout *layout, const void *weights,
-                             const void *bias, const int32_t *scaling) {
-    (void)scaling;
+// Each input's 8 weights together: floats as they are, or int8 widened to int16.
+TEMPLATE int32_t pack_by_input(char *packed, int32_t capacity, const weight_layout *layout, const void *weights,
+                               const void *bias, bool is_float) {
     const int32_t tiles = tile_count(layout), lanes = min_of(layout->channels, TILE_CHANNELS);
-    const int32_t tile_bytes = (1 + layout->segments * layout->depth) * TILE_CHANNELS * (int32_t)sizeof(float);
+    const int32_t bias_bytes = TILE_CHANNELS * 4, input_bytes = TILE_CHANNELS * (is_float ? 4 : 2);
+    const int32_t tile_bytes = bias_bytes + layout->segments * layout->depth * input_bytes;
     const int32_t bytes = offsets_bytes(layout) + tiles * tile_bytes;
     if (bytes > capacity) return bytes;
     int32_t *offsets = (int32_t *)packed;
     for (int32_t tile = 0; tile <= tiles; tile++) offsets[tile] = offsets_bytes(layout) + tile * tile_bytes;
     for (int32_t tile = 0; tile < tiles; tile++) {
-        int32_t first = first_lane(tile, TILE_CHANNELS, layout->channels);
-        float *out = (float *)(packed + offsets[tile]);
-        memset(out, 0, lanes < TILE_CHANNELS ? tile_bytes : TILE_CHANNELS * (int32_t)sizeof(float));
-        if (bias) memcpy(out, (const float *)bias + first, lanes * sizeof(float));
+        const int32_t first = first_lane(tile, TILE_CHANNELS, layout->channels);
+        char *out = memset(packed + offsets[tile], 0, bias_bytes);
+        if (bias) memcpy(out, (const char *)bias + 4 * first, 4 * lanes);
+        out += bias_bytes;
+        int32_t at[TILE_CHANNELS];  // lanes past the last channel repeat it
+        UNROLLED(lane, TILE_CHANNELS) at[lane] = (first + min_of(lane, lanes - 1)) * layout->channel_stride;
         for (int32_t i = 0; i < layout->segments; i++) {
-            const float *w = (const float *)weights + first * layout->channel_stride + i * layout->segment_stride;
-            for (int32_t k = 0; k < layout->depth; k++, w += layout->depth_stride) {
-                out += TILE_CHANNELS;
-                if (lanes == TILE_CHANNELS) {
-#pragma GCC unroll 8
-                    for (int lane = 0; lane < TILE_CHANNELS; lane++) out[lane] = w[lane * layout->channel_stride];
-                } else {
-                    for (int lane = 0; lane < lanes; lane++) out[lane] = w[lane * layout->channel_stride];
+            for (int32_t k = 0, w = i * layout->segment_stride; k < layout->depth; k++, w += layout->depth_stride) {
+                UNROLLED(lane, TILE_CHANNELS) {
+                    if (is_float) ((int32_t *)out)[lane] = ((const int32_t *)weights + w)[at[lane]];
+                    if (!is_float) ((int16_t *)out)[lane] = ((const int8_t *)weights + w)[at[lane]];
                 }
+                out += input_bytes;
             }
         }
     }
     return bytes;
+}
+
+int32_t armlet_pack_f32_gemm(char *packed, int32_t capacity, const weight_layout *layout, const void *weights,
+                             const void *bias, const int32_t *scaling) {
+    (void)scaling;
+    return pack_by_input(packed, capacity, layout, weights, bias, true);
+}
+
+int32_t armlet_pack_s16_gemm(char *packed, int32_t capacity, const weight_layout *layout, const void *weights,
+                             const void *bias, const int32_t *scaling) {
+    (void)scaling;
+    return pack_by_input(packed, capacity, layout, weights, bias, false);
 }

@@ -2,6 +2,7 @@
 #ifndef ARMLET_PACKING_H
 #define ARMLET_PACKING_H
 
+#include "microkernels/templates.h"
 #include "operator.h"
 
 // Weight k of segment s of channel c is at c * channel_stride + s * segment_stride + k * depth_stride, in items.
@@ -19,9 +20,13 @@ typedef int32_t packer(char *packed, int32_t capacity, const weight_layout *, co
                        const int32_t *scaling);
 
 EXPORT packer armlet_pack_s8_gemm, armlet_pack_f32_gemm, armlet_pack_s8_depthwise_3x3, armlet_pack_s8_depthwise,
-    armlet_pack_f32_depthwise;
+    armlet_pack_f32_depthwise, armlet_pack_s16_gemm, armlet_pack_s8_winograd, armlet_pack_f32_winograd;
 
 enum { MOST_MAGNITUDE_IN_16_BITS = 255 };  // times an input of -128, that still fits
+
+static inline int32_t tile_count(const weight_layout *layout) {
+    return (layout->channels + TILE_CHANNELS - 1) / TILE_CHANNELS;
+}
 
 // With its zero point taken away, so from -255 to 255.
 static inline int32_t s8_weight(const weight_layout *layout, const uint8_t *stored) {

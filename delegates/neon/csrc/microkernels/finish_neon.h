@@ -1,0 +1,36 @@
+// finish.h, in intrinsics. Each is given its kind as a constant, so that only that case is compiled in.
+#ifndef ARMLET_MICROKERNELS_FINISH_NEON_H
+#define ARMLET_MICROKERNELS_FINISH_NEON_H
+
+#include <arm_neon.h>
+
+#include "microkernels/finish.h"
+#include "microkernels/templates.h"
+
+TEMPLATE int16x4_t s8_scale(int32x4_t sums, const s8_scaling *scaling, int lane, int32_t kind) {
+    int32x4_t right = vld1q_s32(scaling->right + lane);
+    if (kind == S8_GENERAL) sums = vshlq_s32(sums, vld1q_s32(scaling->left + lane));
+    sums = vqrdmulhq_s32(sums, vld1q_s32(scaling->multiplier + lane));
+    // vrshl rounds ties up, so a negative value that is to be shifted first loses 1.
+    if (kind != S8_RELU) sums = vsraq_n_s32(sums, kind == S8_LINEAR ? sums : vandq_s32(sums, right), 31);
+    return vqmovn_s32(vrshlq_s32(sums, right));
+}
+
+TEMPLATE int8x8_t s8_narrow(int16x4_t low, int16x4_t high, const finish *f, int32_t kind) {
+    int16x8_t scaled = vcombine_s16(low, high);
+    if (kind == S8_RELU) return vreinterpret_s8_u8(veor_u8(vqmovun_s16(scaled), vdup_n_u8(0x80)));
+    int8x8_t bytes = vqmovn_s16(vqaddq_s16(scaled, vdupq_n_s16((int16_t)f->s8.zero_point)));
+    return vmin_s8(vmax_s8(bytes, vdup_n_s8((int8_t)f->s8.low)), vdup_n_s8((int8_t)f->s8.high));
+}
+
+// `f` need not be a constant. From 0 up, comparing as integers gives the same result at twice the rate.
+TEMPLATE void f32_bound(float32x4_t *sums, int count, const finish *f) {
+    if (f->kind == F32_BOUNDED) {
+        UNROLLED(i, count) sums[i] = vmaxq_f32(sums[i], vdupq_n_f32(f->f32.low));
+    } else if (f->kind != F32_UNBOUNDED) {
+        UNROLLED(i, count) sums[i] = vreinterpretq_f32_s32(vmaxq_s32(vreinterpretq_s32_f32(sums[i]), vdupq_n_s32(0)));
+    }
+    if (f->kind >= F32_BOUNDED_RELU) UNROLLED(i, count) sums[i] = vminq_f32(sums[i], vdupq_n_f32(f->f32.high));
+}
+
+#endif

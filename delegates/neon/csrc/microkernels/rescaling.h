@@ -1,0 +1,32 @@
+// Microkernels on either side of an integer product whose operands are not int8: dynamic-range and int16x8 layers.
+#ifndef ARMLET_MICROKERNELS_RESCALING_H
+#define ARMLET_MICROKERNELS_RESCALING_H
+
+#include "microkernels/finish.h"
+
+// How one batch was quantised. On a little-endian CPU, the first byte is also the padding's value.
+typedef struct {
+    int32_t zero_point;
+    float scale;
+} dynamic_quantization;
+
+// Each array has a value for each channel.
+typedef struct {
+    int32_t channels;
+    const int32_t *weight_sums;
+    const float *weight_scales, *bias;
+    finish finish;
+} sums_to_floats;
+
+// f32_extremes: widens extremes[0] and [1] to take in every input.
+// f32_to_steps: round(input * inverse_scale) + zero_point, kept from `lowest` to 127.
+// s32_to_f32: turns the sums of `pixels` pixels into outputs, in place.
+// s16_multiply_add: sums += a * b.
+#define RESCALING_MICROKERNELS(X)                                                                                   \
+    X(void, f32_extremes, (float *extremes, const float *input, int32_t count))                                     \
+    X(void, f32_to_steps,                                                                                           \
+      (int8_t *output, const float *input, int32_t count, float inverse_scale, int32_t zero_point, int32_t lowest)) \
+    X(void, s32_to_f32, (void *values, int32_t pixels, const sums_to_floats *, dynamic_quantization))               \
+    X(void, s16_multiply_add, (int32_t *sums, const int16_t *a, const int16_t *b, int32_t count))
+
+#endif

@@ -1,0 +1,88 @@
+#include "microkernels/finish_neon.h"
+#include "microkernels/multiply_add_neon.h"
+#include "microkernels/winograd_transforms.h"
+
+typedef int16x8_t shorts;
+typedef uint32x4_t words;  // unsigned, so that they may wrap
+typedef float32x4_t reals;
+
+TEMPLATE shorts shorts_add(shorts a, shorts b) { return vaddq_s16(a, b); }
+TEMPLATE shorts shorts_sub(shorts a, shorts b) { return vsubq_s16(a, b); }
+TEMPLATE shorts shorts_mla(shorts a, shorts b, int n) {
+    __asm__("vmla.i16 %q0, %q1, %q2" : "+w"(a) : "w"(b), "w"(vdupq_n_s16((int16_t)n)));  // not a shift and an add
+    return a;
+}
+TEMPLATE shorts shorts_load(const int8_t *pixel) { return vmovl_s8(vld1_s8(pixel)); }
+TEMPLATE void shorts_store(int16_t *point, shorts value) { vst1q_s16(point, value); }
+
+TEMPLATE words words_add(words a, words b) { return vaddq_u32(a, b); }
+TEMPLATE words words_sub(words a, words b) { return vsubq_u32(a, b); }
+TEMPLATE words words_mla(words a, words b, int n) { return vmlaq_n_u32(a, b, (uint32_t)n); }
+TEMPLATE words words_add_last(words a, words b) { return words_mla(a, b, 4); }
+TEMPLATE words words_load_point(const uint32_t *point) { return vld1q_u32(point); }
+
+TEMPLATE reals reals_add(reals a, reals b) { return vaddq_f32(a, b); }
+TEMPLATE reals reals_sub(reals a, reals b) { return vsubq_f32(a, b); }
+TEMPLATE reals reals_mla(reals a, reals b, int n) { return f32_multiply_add(a, b, vdupq_n_f32((float)n)); }
+TEMPLATE reals reals_add_last(reals a, reals b) { return vaddq_f32(a, b); }
+TEMPLATE reals reals_load(const float *pixel) { return vld1q_f32(pixel); }
+TEMPLATE reals reals_load_point(const float *point) { return vld1q_f32(point); }
+TEMPLATE void reals_store(float *point, reals value) { vst1q_f32(point, value); }
+
+DEFINE_INPUT_TRANSFORM(s8_winograd_input_neon, shorts, 8, int8_t, int16_t)
+DEFINE_INPUT_TRANSFORM(f32_winograd_input_neon, reals, 4, float, float)
+DEFINE_OUTPUT_TRANSFORM(words, uint32_t)
+DEFINE_OUTPUT_TRANSFORM(reals, float)
+
+TEMPLATE void s8_output(const winograd_arguments *a, int32_t kind) {
+    const int32_t channels = a->channels;
+    const finish f = a->finish;
+    const s8_winograd_tile *tile = a->scaling;
+    for (int32_t index = 0; index * 8 < channels; index++, tile++) {
+        const int32_t channel = first_lane(index, 8, channels);
+        words half[2][WINOGRAD_OUTPUTS][WINOGRAD_INPUTS], sums[WINOGRAD_OUTPUTS];
+        ROLLED(side, 2) words_output_columns(a->points + 4 * (channel + 4 * side), a->point_stride, half[side]);
+        ROLLED(row, WINOGRAD_OUTPUTS) {
+            int16x4_t scaled[2][WINOGRAD_OUTPUTS];
+            UNROLLED(side, 2) {
+                words_output_axis(half[side][row], sums);
+                UNROLLED(column, WINOGRAD_OUTPUTS) {
+                    int32x4_t sum = vreinterpretq_s32_u32(vmulq_n_u32(sums[column], INVERSE_OF_9));
+                    sum = vsraq_n_s32(vld1q_s32(tile->bias + 4 * side), sum, WINOGRAD_SCALE_BITS);
+                    scaled[side][column] = s8_scale(sum, &tile->scaling, 4 * side, kind);
+                }
+            }
+            int8x8_t outputs[WINOGRAD_OUTPUTS];
+            UNROLLED(column, WINOGRAD_OUTPUTS)
+            outputs[column] = s8_narrow(scaled[0][column], scaled[1][column], &f, kind);
+            int8_t *pixel = (int8_t *)a->rows[row] + channel;
+            UNROLLED(column, WINOGRAD_OUTPUTS) vst1_s8(pixel, outputs[column]), pixel += channels;
+        }
+    }
+}
+
+void s8_winograd_output_neon(const winograd_arguments *a) {
+    if (a->finish.kind == S8_RELU) {
+        s8_output(a, S8_RELU);
+    } else if (a->finish.kind == S8_LINEAR) {
+        s8_output(a, S8_LINEAR);
+    } else {
+        s8_output(a, S8_GENERAL);
+    }
+}
+
+void f32_winograd_output_neon(const winograd_arguments *a) {
+    const int32_t channels = a->channels;
+    const finish f = a->finish;
+    for (int32_t index = 0; index * 4 < channels; index++) {
+        const int32_t channel = first_lane(index, 4, channels);
+        reals half[WINOGRAD_OUTPUTS][WINOGRAD_INPUTS], sums[WINOGRAD_OUTPUTS];
+        reals_output_columns(a->points + 4 * channel, a->point_stride, half);
+        ROLLED(row, WINOGRAD_OUTPUTS) {
+            reals_output_axis(half[row], sums);
+            f32_bound(sums, WINOGRAD_OUTPUTS, &f);
+            float *pixel = (float *)a->rows[row] + channel;
+            UNROLLED(column, WINOGRAD_OUTPUTS) vst1q_f32(pixel, sums[column]), pixel += channels;
+        }
+    }
+}
