@@ -50,7 +50,7 @@ def read_metadata(model: str | os.PathLike[str] | bytes | Graph) -> Metadata:
         )
     try:
         return _metadata(Table.root(memoryview(stored)), main, files)
-    except (ValueError, struct.error):
+    except (ValueError, struct.error, OverflowError):
         raise ValueError("The model's metadata is damaged: an offset points outside it") from None
 
 

@@ -25,7 +25,7 @@ class Sparsity(NamedTuple):
     def positions(self, shape: Shape) -> Array:
         """The flat dense index of each stored value."""
         rank, levels = len(shape), len(shape) + len(self.block_map)
-        if sorted(self.traversal_order) != list(range(levels)) or len(self.dimensions) != levels:
+        if not rank or sorted(self.traversal_order) != list(range(levels)) or len(self.dimensions) != levels:
             raise ValueError("its sparse layout does not match its rank")
         by_axis = dict(zip(self.traversal_order, self._coordinates(prod(shape)), strict=True))
         for block_axis, axis in enumerate(self.block_map, rank):

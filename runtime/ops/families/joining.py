@@ -36,7 +36,10 @@ class Concatenation(Op):
         if output.dtype == np.int8:
             require_same_quantization(output, call.inputs)
         elif output.dtype == np.uint8:
-            require(output.scale or not any(tensor.scale for tensor in call.inputs), "its output has no scale")
+            largest = max(tensor.scale for tensor in call.inputs)
+            require(
+                output.scale > 1e-20 * max(largest, 1) or not largest + output.scale, "its output's scale is too small"
+            )
         if self.activation != "NONE":
             activation_range(self.activation, output)
 
