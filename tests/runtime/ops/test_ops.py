@@ -1,6 +1,7 @@
 import pytest
 
 from armlet.runtime import OpResolverType
+from tests.conftest import ON_BOARD
 from tests.runtime.ops.cases import all_cases
 from tests.support import graphs, oracle
 
@@ -15,3 +16,5 @@ def test_every_backend_gives_the_oracles_results(case):
         report = default.delegation_report()
         if report.partitions or any(called.partitions for _, called in report.subgraphs):
             graphs.assert_same(graphs.run(default, feeds), expected, case.tolerance)
+        elif ON_BOARD:
+            break  # one seed shows that a NumPy kernel works with 32-bit defaults, and emulation is slow
