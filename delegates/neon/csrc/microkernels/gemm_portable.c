@@ -63,7 +63,7 @@ void s8_gemm_4x8_portable(const gemm_arguments *a) {
             for (int32_t channel = 0; channel < a->channels; channel += TILE_CHANNELS) {                 \
                 sum sums[TILE_CHANNELS];                                                                 \
                 memcpy(sums, w, sizeof sums);                                                            \
-                w += sizeof sums / (sizeof *w);                                                            \
+                w += sizeof sums / (sizeof *w);                                                          \
                 for (const char *const *segment = a->segments; segment < a->segments_end; segment++) {   \
                     const item *x = (const item *)(*segment + pixel * a->input_stride);                  \
                     for (int32_t k = 0; k < a->depth; k++, w += TILE_CHANNELS) {                         \

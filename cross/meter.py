@@ -1,0 +1,94 @@
+"""Counts what an emulated board executes, since the time that it takes says nothing about a real one."""
+
+import hashlib
+import re
+import subprocess
+import sys
+import tempfile
+from bisect import bisect_right
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache as remembered
+from functools import cached_property
+from pathlib import Path
+
+from armlet.cross import cache, qemu_user, requirements
+from armlet.cross.board import Board
+from armlet.cross.cycle_model import block_cycles
+from armlet.cross.emulated_board import EmulatedBoard
+
+_SOURCE = Path(__file__).with_name("block_counter.c")
+
+
+class Counts:
+    """What a guest executed between any two of its readings of `time.monotonic_ns`, or of that clock in C."""
+
+    def __init__(self, log: str) -> None:
+        lines = log.splitlines()
+        self._blocks = [line[2:] for line in lines if line.startswith("B ")]
+        self._readings = [line.split()[1:] for line in lines if line.startswith("T ")]
+        self._times = [int(reading[0]) for reading in self._readings]
+        if not self._times or not self._blocks[0].strip("; "):
+            raise RuntimeError("This qemu-arm cannot count instructions: it needs plugins and a disassembler")
+
+    def cycles(self, interval: tuple[int, int]) -> int:
+        """Modelled, over all threads."""
+        return sum(runs * _cycles(self._blocks[block]) for _, block, runs in self._runs(interval))
+
+    def instructions(self, interval: tuple[int, int]) -> list[int]:
+        """For each thread that ran."""
+        totals: Counter[int] = Counter()
+        for thread, block, runs in self._runs(interval):
+            totals[thread] += runs * (self._blocks[block].count(";") + 1)
+        return [totals[thread] for thread in sorted(totals)]
+
+    def _runs(self, interval: tuple[int, int]) -> Iterator[tuple[int, ...]]:
+        first, last = (bisect_right(self._times, time) for time in interval)
+        return (tuple(map(int, entry.split(":"))) for reading in self._readings[first:last] for entry in reading[1:])
+
+
+class MeteredBoard(EmulatedBoard):
+    def __init__(self, board: Board, log: Path) -> None:
+        super().__init__(board)
+        self._log = log
+
+    def counts(self) -> Counts:
+        """Of the latest Python that it ran."""
+        return Counts(self._log.read_text())
+
+    @cached_property
+    def _environment(self) -> dict[str, str]:
+        plugin, log = (str(path).replace(",", ",,") for path in (_plugin(), self._log))
+        guest = qemu_user.guest_environment(qemu_user.installed_package(self.board))
+        return {**guest, "QEMU_PLUGIN": f"file={plugin},log={log}", "PYTHONHASHSEED": "0"}
+
+
+@contextmanager
+def metered(board: Board) -> Iterator[MeteredBoard]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield MeteredBoard(board, Path(folder, "blocks.log"))
+
+
+@remembered
+def _cycles(block: str) -> int:
+    return block_cycles(block.split(";"))
+
+
+def _plugin() -> Path:
+    requirements.require("qemu-arm")
+    banner = subprocess.run(["qemu-arm", "--version"], capture_output=True, text=True, check=True).stdout
+    version = 1 if re.search(r"version [1-8]\.", banner) else 2  # QEMU 9 dropped the first version of the interface
+
+    def build(folder: Path) -> None:
+        flags = ["-std=c11", "-O2", "-Wall", "-Wextra", "-shared", "-fPIC", f"-DPLUGIN_VERSION={version}"]
+        command = [sys.executable, "-m", "ziglang", "cc", *flags, str(_SOURCE), "-o", str(folder / "counter.so")]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise RuntimeError(
+                f"Cannot build the instruction counter; is armlet[host] installed?\n{done.stderr.rstrip()}"
+            )
+
+    return (
+        cache.entry(f"meters/{version}-{hashlib.sha256(_SOURCE.read_bytes()).hexdigest()[:12]}", build) / "counter.so"
+    )

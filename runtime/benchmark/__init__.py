@@ -1,0 +1,1 @@
+"""Measures how long a model takes to load and to run."""
