@@ -1,0 +1,165 @@
+"""An LSTM cell in integers: int8 inputs and weights, Q3 int16 gates, and an int16 cell state."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from armlet.runtime.graph import Array, Tensor
+from armlet.runtime.ops.base import Call, Kernel, require
+from armlet.runtime.ops.fixed_point import (
+    Multiplier,
+    divide_toward_zero,
+    multiply_by_quantized,
+    require_quantized,
+    require_symmetric,
+    rounding_shift_right,
+    scalar_multiplier,
+    single,
+    single_ratio,
+)
+from armlet.runtime.ops.lstm_cell import CELL, FORGET, INPUT, OUTPUT, Cell, clipped
+from armlet.runtime.ops.recurrence import require_type
+from armlet.runtime.ops.weighted import times_transposed
+
+GATE_BITS = 3  # a gate's excitation is Q3
+_HIDDEN = 4  # among the intermediates, after one for each gate
+
+
+class GateScaling(NamedTuple):
+    """The first three go from sums of products to the gate's units."""
+
+    weights: Multiplier
+    recurrent: Multiplier
+    peephole: Multiplier | None
+    layer_norm: Multiplier | None  # from the normalised and weighted value to Q3
+    least_variance: int  # stands in for a variance below 1
+
+
+class Scaling(NamedTuple):
+    gates: tuple[GateScaling | None, ...]  # None for the input gate of a coupled cell
+    cell_bits: int  # the integer bits of the cell state
+    cell_clip: int  # 0 for none, as is `projection_clip`
+    hidden: Multiplier  # from the product of two Q0 numbers
+    hidden_zero_point: int
+    projection: Multiplier | None
+    projection_clip: int
+
+
+def require_integer(call: Call[Any], cell: Cell) -> None:
+    gates = cell.used_gates
+    require(len(call.intermediates) == 5, "it is not quantised with 16-bit gates; convert again with full integers")
+    matrices = [m for gate in gates for m in (gate.weights, gate.recurrent)] + [cell.projection] * bool(cell.projection)
+    vectors = [vector for gate in gates for vector in (gate.peephole, gate.layer_norm) if vector]
+    require(all(matrix.ndim == 2 for matrix in matrices), "its weights must be matrices")
+    require_type([*matrices, cell.output_state], "int8", "weights and output state")
+    require_type([*vectors, cell.cell_state], "int16", "cell state, peephole and layer norm weights")
+    require_type([*(gate.bias for gate in gates), cell.projection_bias], "int32", "biases")
+    require_quantized(call.inputs[0], call.output, cell.output_state, cell.cell_state, *matrices, *vectors)
+    require_symmetric(cell.cell_state, *matrices, *vectors)
+    used = call.intermediates[cell.coupled if gates[0].layer_norm else _HIDDEN :]
+    require(
+        all(tensor.scale for tensor in used) and -128 <= used[-1].zero_point <= 127, "an intermediate is not quantised"
+    )
+    bits = 15 + math.log2(cell.cell_state.scale)
+    require(
+        abs(bits - round(bits)) < 1e-3 and 0 <= round(bits) <= 6, "its cell scale is not 2**-15, 2**-14 ... or 2**-9"
+    )
+
+
+def scaling(call: Call[Any], cell: Cell) -> Scaling:
+    x, hidden, state = call.inputs[0], call.intermediates[_HIDDEN], cell.output_state
+    cell_power = round(math.log2(cell.cell_state.scale))
+
+    def of_gate(index: int) -> GateScaling | None:
+        if index == INPUT and cell.coupled:
+            return None
+        gate = cell.gates[index]
+        unit = call.intermediates[index].scale if gate.layer_norm else 2.0 ** (GATE_BITS - 15)
+        return GateScaling(
+            single_ratio(gate.weights.scale * x.scale, unit),
+            single_ratio(gate.recurrent.scale * state.scale, unit),
+            gate.peephole and single_ratio(math.ldexp(gate.peephole.scale, cell_power), unit),
+            gate.layer_norm and scalar_multiplier(math.ldexp(gate.layer_norm.scale, 15 - GATE_BITS)),
+            int(min(max(single(10000 * gate.layer_norm.scale), 1), 2**30)) if gate.layer_norm else 1,
+        )
+
+    def clip(limit: float, tensor: Tensor, largest: int) -> int:
+        return int(min(single(limit / tensor.scale), largest)) if limit > 0 else 0
+
+    return Scaling(
+        tuple(map(of_gate, range(4))),
+        15 + cell_power,
+        clip(call.op.cell_clip, cell.cell_state, 32767),
+        single_ratio(2.0**-30, hidden.scale),
+        -hidden.zero_point if cell.projection else hidden.zero_point,  # the sign moves only where it saturates
+        cell.projection and single_ratio(cell.projection.scale * hidden.scale, state.scale),
+        clip(call.op.proj_clip, call.output, 127),
+    )
+
+
+@cache
+def gate_table(function: str, integer_bits: int) -> Array:
+    """The int16 "logistic" or "tanh" of every int16, indexed by its bits. Worked out in parts, to save memory."""
+    from armlet.runtime.ops import fixed_functions
+
+    parts = np.arange(1 << 16, dtype=np.int32).astype(np.int16).reshape(8, -1)
+    results = [getattr(fixed_functions, function)(part.astype(np.int64), integer_bits, 16) for part in parts]
+    return np.concatenate(results).astype(np.int16)
+
+
+def integer_stepper(scales: Scaling, x_zero_point: int, state_zero_point: int, arrays: Cell) -> Kernel:
+    """A function from one time's input to its output, which updates the states."""
+    state, memory = arrays.states()
+
+    def opening(index: int, x: Array) -> Array:
+        gate, scale = arrays.gates[index], scales.gates[index]
+        assert scale
+        total = _short(_scaled(x, x_zero_point, gate.weights, None if scale.layer_norm else gate.bias, scale.weights))
+        total = _short(total + _scaled(state, state_zero_point, gate.recurrent, None, scale.recurrent))
+        if scale.peephole:
+            total = _short(total + multiply_by_quantized(memory.astype(np.int64) * gate.peephole, *scale.peephole))
+        if scale.layer_norm:
+            normalised = _normalised(total.astype(np.int64), scale.least_variance) * gate.layer_norm + gate.bias
+            total = _short(multiply_by_quantized(rounding_shift_right(normalised, 10), *scale.layer_norm))
+        return np.asarray(gate_table("tanh" if index == CELL else "logistic", GATE_BITS)[total], np.int64)
+
+    def step(x: Array) -> Array:
+        forget = opening(FORGET, x)
+        admit = 32767 - forget if arrays.coupled else opening(INPUT, x)
+        added = rounding_shift_right(admit * opening(CELL, x), 15 + scales.cell_bits)
+        memory[...] = clipped(_short(rounding_shift_right(forget * memory, 15) + added), scales.cell_clip)
+        gated = opening(OUTPUT, x) * gate_table("tanh", scales.cell_bits)[memory]
+        output = np.clip(multiply_by_quantized(gated, *scales.hidden) + scales.hidden_zero_point, -128, 127)
+        if scales.projection:
+            output = _scaled(
+                output, scales.hidden_zero_point, arrays.projection, arrays.projection_bias, scales.projection
+            )
+            output = clipped(np.clip(output + state_zero_point, -128, 127), scales.projection_clip)
+        state[...] = output
+        return np.asarray(output)
+
+    return step
+
+
+def _scaled(x: Array, zero_point: int, weights: Array, bias: Array | None, multiplier: Multiplier) -> Array:
+    sums = times_transposed(np.subtract(x, zero_point, dtype=np.float64), weights)
+    return multiply_by_quantized(sums if bias is None else sums + bias, *multiplier)
+
+
+def _normalised(x: Array, least_variance: int) -> Array:
+    """Each row's deviations from its mean, in 1/1024 of its standard deviation."""
+    from armlet.runtime.ops.fixed_functions import inverse_square_root
+
+    mean = divide_toward_zero(x.sum(1, keepdims=True) << 10, x.shape[1])
+    variance = (np.square(x).sum(1, keepdims=True) * (2**20 // x.shape[1]) - np.square(mean)) >> 20
+    return multiply_by_quantized(
+        (x << 10) - mean, *inverse_square_root(np.where(variance < 1, least_variance, variance))
+    )
+
+
+def _short(x: Array) -> Array:
+    return np.asarray(np.clip(x, -32768, 32767), np.int16)
