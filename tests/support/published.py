@@ -11,10 +11,14 @@ MANIFEST = json.loads(data.path("models", "manifest.json").read_text())
 _LIGHT_BYTES = 64_000
 
 
+def is_light(name):
+    return data.model(name).stat().st_size <= _LIGHT_BYTES
+
+
 def models(refused=False):
     """Parameters for a test: names, with all but the small models marked slow."""
     return [
-        pytest.param(name, marks=[pytest.mark.slow] * (data.model(name).stat().st_size > _LIGHT_BYTES))
+        pytest.param(name, marks=[pytest.mark.slow] * (not is_light(name)))
         for name, entry in MANIFEST.items()
         if ("refused_naming" in entry) == refused
     ]

@@ -66,7 +66,9 @@ def test_a_wrong_argument_for_a_model_is_reported(model, arguments, cause):
         trace(lambda x: model(*arguments(x)), Spec("float32", (1, 4)))
 
 
-@pytest.mark.parametrize("name", ["mww_okay_nabu_v2_int8", "keras_lstm_float32", "keras_cond_float32"])
+@pytest.mark.parametrize(
+    "name", ["mww_okay_nabu_v2_int8", "mnist_lstm_int8", "keras_lstm_float32", "keras_cond_float32"]
+)
 def test_a_published_model_with_state_or_branches_is_the_same_inside_a_trace(name):
     from tests.support import published
 
