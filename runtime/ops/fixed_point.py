@@ -147,8 +147,9 @@ def activation_range(activation: str, output: Tensor) -> tuple[Any, Any]:
 
 
 def clamp(x: Array, activation: str, output: Tensor) -> Array:
-    """Applies a fused activation to values in the output's own units."""
-    return x if activation == "NONE" else np.asarray(np.clip(x, *activation_range(activation, output)))
+    """Applies a fused activation to values in the output's own units. Even NONE makes an infinity finite."""
+    low, high = activation_range(activation, output)
+    return np.asarray(np.clip(x, max(low, -_FLOAT32_MAX), min(high, _FLOAT32_MAX)))
 
 
 def require_clamp(activation: str) -> None:

@@ -31,6 +31,7 @@ class Weighted(Op):
     """
 
     bias_input: ClassVar[int] = 2
+    wide_without_bias: ClassVar[bool] = False  # see `is_wide`
     offset_weights: ClassVar[str] = "B"  # the types of weights that may have a zero point
 
     def sums(self, x: Array, weights: Array, call: Call[Any]) -> Array:
@@ -102,7 +103,7 @@ class Weighted(Op):
     def is_wide(self, call: Call[Any]) -> bool:
         """Whether the sums are 64-bit, and so are scaled by `multiply_wide`."""
         bias = call.optional(self.bias_input)
-        return bias is not None and bias.dtype.itemsize == 8
+        return bias.dtype.itemsize == 8 if bias else self.wide_without_bias and call.output.dtype.itemsize == 2
 
     def work(self, call: Call[Any]) -> int:
         weights: Tensor = call.inputs[1]
@@ -117,14 +118,17 @@ class Weighted(Op):
                 sums += inputs[self.bias_input].reshape(-1)
             return sums
 
+        def activated(x: Array) -> Array:
+            return clamp(x, activation, output) if hasattr(self, "activation") else x
+
         def floating(*inputs: Array) -> Array:
-            return clamp(biased(self.sums(inputs[self.typed_input], inputs[1], call), inputs), activation, output)
+            return activated(biased(self.sums(inputs[self.typed_input], inputs[1], call), inputs))
 
         def hybrid(*inputs: Array) -> Array:
             steps, step_sizes = self.quantize_input(inputs[self.typed_input], call)
             sums = self.sums(steps, inputs[1].view(np.int8), call)  # old converters label these weights uint8
             scaled = sums.astype(np.float32) * (step_sizes * stored.quantization.scales)
-            return clamp(biased(scaled, inputs), activation, output)
+            return activated(biased(scaled, inputs))
 
         if source.dtype.kind == "f":
             return floating if stored.dtype.kind == "f" else hybrid

@@ -63,6 +63,8 @@ class Arithmetic(Binary):
     def prepare(self, call: Call[Any]) -> Kernel:
         if self.rescales(call):
             return self.prepare_quantized(call)
+        if not hasattr(self, "activation") or call.output.dtype.kind == "c":
+            return self.run
         return lambda x, y: clamp(self.run(x, y), self.fused_activation(), call.output)
 
 

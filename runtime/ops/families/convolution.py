@@ -79,6 +79,8 @@ class DepthwiseConv2D(Convolution):
     dilation_w: Dilation = 1
     dilation_h: Dilation = 1
 
+    wide_without_bias = True
+
     def channel_axis(self) -> int:
         return 3
 

@@ -21,6 +21,7 @@ class BatchMatMul(Weighted):
     asymmetric_quantize_inputs: bool = False
 
     offset_weights = "b"
+    wide_without_bias = True
 
     def channel_axis(self) -> int:
         return -2 if self.adj_y else -1
@@ -34,9 +35,6 @@ class BatchMatMul(Weighted):
 
     def rounds_scales(self, x: Tensor) -> bool:
         return True
-
-    def is_wide(self, call: Call[Any]) -> bool:
-        return call.output.dtype.itemsize == 2
 
     def quantize_input(self, x: Array, call: Call[Any]) -> tuple[Array, Array]:
         from armlet.runtime.ops.hybrid import quantize_rows

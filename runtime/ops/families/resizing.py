@@ -88,7 +88,7 @@ class ResizeBilinear(Resize):
         return kernel
 
 
-@op("RESIZE_NEAREST_NEIGHBOR", options=74, types="float32 int8 uint8 int16")
+@op("RESIZE_NEAREST_NEIGHBOR", options=74, types="float32 int8 uint8 int16 int32")
 class ResizeNearestNeighbor(Resize):
     align_corners: bool = False
     half_pixel_centers: bool = False

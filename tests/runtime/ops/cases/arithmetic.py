@@ -29,6 +29,12 @@ def arithmetic_with_a_constant(g, name, dtype):
     return g.add(name, *operands, quantization=g.quantization(dtype, span=20))
 
 
+@case(name="MUL", dtype="complex64 uint32", seeds=1)
+def arithmetic_on_rare_types(g, name, dtype):
+    values = [1 + 2j, -3j, 0.5] if dtype == "complex64" else [0, 7, 2**31 + 5]
+    return g.add(name, g.input((3,), dtype, values=values), g.input((3,), dtype, values=values[::-1]))
+
+
 @case(name="ADD MUL MAXIMUM", dtype="float32 int8", seeds=1)
 def arithmetic_on_nothing(g, name, dtype):
     return g.add(name, g.input((2, 0, 3), dtype), g.input((2, 0, 3), dtype))

@@ -4,7 +4,7 @@ from tests.support.layers import layer_input, layer_operands, random_activation
 KINDS = "float32 uint8 int8 int8_per_tensor int4 int16 int16_bias32 hybrid"
 
 
-def convolve(g, name, kind, depth, weight_shape, dilated=False, **options):
+def convolve(g, name, kind, depth, weight_shape, dilated=False, bias=True, **options):
     """`weight_shape` gives the first and the last dimension."""
     taps = g.choice((1, 1), (3, 3), (3, 3), (5, 5), (g.randint(1, 4), g.randint(1, 4)))
     dilation = (g.randint(1, 3), g.randint(2, 3)) if dilated else (1, 1)
@@ -13,10 +13,10 @@ def convolve(g, name, kind, depth, weight_shape, dilated=False, **options):
     size = [g.randint(1, 9) + (padding == "VALID") * (t - 1) * d for t, d in zip(taps, dilation, strict=True)]
     x = layer_input(g, kind, (g.randint(1, 2), *size, depth))
     shape, axis = (weight_shape[0], *taps, weight_shape[1]), 0 if name == "CONV_2D" else 3
-    weights, bias, quantization = layer_operands(g, kind, x, shape, axis)
+    weights, biases, quantization = layer_operands(g, kind, x, shape, axis, bias)
     options |= {"stride_h": stride[0], "stride_w": stride[1], "dilation_h": dilation[0], "dilation_w": dilation[1]}
     options |= {"padding": padding, "activation": random_activation(g)}
-    return g.add(name, x, weights, bias, quantization=quantization, **options)
+    return g.add(name, *(x, weights, biases)[: 2 + bias], quantization=quantization, **options)
 
 
 @case(kind=KINDS, dilated=[False, True])
@@ -36,6 +36,11 @@ def grouped_conv_2d(g, kind):
 def depthwise_conv_2d(g, kind, multiplier):
     depth, dilated = g.randint(2, 19), g.choice(False, False, True)
     return convolve(g, "DEPTHWISE_CONV_2D", kind, depth, (1, depth * multiplier), dilated, depth_multiplier=multiplier)
+
+
+@case(kind="float32 int8 int16", seeds=2)
+def depthwise_conv_2d_without_bias(g, kind):
+    return convolve(g, "DEPTHWISE_CONV_2D", kind, 9, (1, 9), bias=False)
 
 
 @case(name="CONV_2D DEPTHWISE_CONV_2D", activation="NONE RELU", seeds=2)

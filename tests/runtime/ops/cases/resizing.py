@@ -1,6 +1,7 @@
 from tests.runtime.ops.cases import case
 
 
+@case(name="RESIZE_NEAREST_NEIGHBOR", dtype="int32", mode="plain", oracle="litert", seeds=1)
 @case(
     name="RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR",
     dtype="float32 int8 uint8 int16",
