@@ -40,13 +40,17 @@ class Comparison(Pairwise):
 
     def prepare(self, call: Call[Any]) -> Kernel:
         compare = type(self).function
-        if not all(tensor.scale and tensor.dtype.name in ("int8", "uint8") for tensor in call.inputs):
+        if not compares_real_values(call):
             return compare
-        left, right = map(_real_values, call.inputs)
+        left, right = map(real_values, call.inputs)
         return lambda x, y: compare(left[x], right[y])
 
 
-def _real_values(x: Tensor) -> Array:
+def compares_real_values(call: Call[Any]) -> bool:
+    return all(tensor.scale and tensor.dtype.char in "bB" for tensor in call.inputs)
+
+
+def real_values(x: Tensor) -> Array:
     """In fixed point, indexed by the stored value. Negative ones count from the end, as their bytes do."""
     stored = np.arange(256, dtype=np.uint8).view(x.dtype).astype(np.int64)
     return multiply_by_quantized((stored - x.zero_point) << _FRACTION_BITS, *quantize_multiplier(x.scale))

@@ -1,0 +1,89 @@
+// What the NEON microkernels of vectors.h share: the loop along their operands, and scaling.h in vectors.
+#ifndef ARMLET_MICROKERNELS_LANES_NEON_H
+#define ARMLET_MICROKERNELS_LANES_NEON_H
+
+#include <arm_neon.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "microkernels/table.h"
+
+enum { BYTES_AHEAD = 256 };  // a prefetch this far ahead hides a miss to DRAM behind the cheapest of these loops
+
+// Runs the statements for each `width` values, which they read at `a` and `b` and write at `to`. The values left over
+// take one more step, on copies, so the output may be an input and nothing beyond the operands is touched.
+#define IN_STEPS_OF_TWO(width, output, x, y, count, ...) STEPS(width, output, x, y, true, count, __VA_ARGS__)
+#define IN_STEPS(width, output, x, count, ...) STEPS(width, output, x, x, false, count, __VA_ARGS__)
+#define STEPS(width, output, x, y, has_y, count, ...)                                     \
+    do {                                                                                  \
+        __typeof__(*(output)) *to = (output), spare_to[width];                            \
+        __typeof__(*(x)) *a = (x);                                                        \
+        __typeof__(*(y)) *b = (y);                                                        \
+        _Alignas(8) char spare_a[(width) * sizeof *a], spare_b[(width) * sizeof *b];      \
+        uint32_t steps = (uint32_t)(count) / (width), rest = (uint32_t)(count) % (width); \
+        for (void *rest_to = NULL;;) {                                                    \
+            for (; steps; steps--, to += (width), a += (width), b += (width)) {           \
+                __builtin_prefetch((const char *)a + BYTES_AHEAD);                        \
+                if (has_y) __builtin_prefetch((const char *)b + BYTES_AHEAD);             \
+                __VA_ARGS__                                                               \
+            }                                                                             \
+            if (rest_to) memcpy(rest_to, spare_to, rest * sizeof *to);                    \
+            if (rest_to || !rest) break;                                                  \
+            a = memcpy(spare_a, a, rest * sizeof *a);                                     \
+            if (has_y) b = memcpy(spare_b, b, rest * sizeof *b);                          \
+            rest_to = to, to = spare_to, steps = 1;                                       \
+        }                                                                                 \
+    } while (0)
+
+typedef struct {
+    int32x4_t multiplier, left, right;
+} factor_lanes;
+
+TEMPLATE factor_lanes lanes_of(factor f) {
+    return (factor_lanes){vdupq_n_s32(f.multiplier), vdupq_n_s32(f.shift > 0 ? f.shift : 0),
+                          vdupq_n_s32(f.shift < 0 ? f.shift : 0)};
+}
+
+// `vrshl` takes ties upward, so a negative value is first lowered by one, where there is a right shift at all.
+TEMPLATE int32x4_t lanes_times(int32x4_t x, factor_lanes f) {
+    x = vqrdmulhq_s32(vshlq_s32(x, f.left), f.multiplier);
+    return vrshlq_s32(vsraq_n_s32(x, vandq_s32(x, f.right), 31), f.right);
+}
+
+// The same in fewer steps, for a factor whose shift is below 0.
+TEMPLATE int32x4_t lanes_times_fraction(int32x4_t x, factor_lanes f) {
+    x = vqrdmulhq_s32(x, f.multiplier);
+    return vrshlq_s32(vsraq_n_s32(x, x, 31), f.right);
+}
+
+// These two finish a rescaling, for eight values that have been multiplied.
+TEMPLATE int8x8_t narrowed_to_s8(int32x4_t first, int32x4_t second, rescaling r) {
+    int16x8_t x = vqaddq_s16(vcombine_s16(vqmovn_s32(first), vqmovn_s32(second)), vdupq_n_s16(r.zero_point));
+    return vmin_s8(vmax_s8(vqmovn_s16(x), vdup_n_s8(r.low)), vdup_n_s8(r.high));
+}
+
+TEMPLATE int16x8_t narrowed_to_s16(int32x4_t first, int32x4_t second, rescaling r) {
+    int32x4_t zero_point = vdupq_n_s32(r.zero_point);
+    int16x8_t x = vcombine_s16(vqmovn_s32(vqaddq_s32(first, zero_point)), vqmovn_s32(vqaddq_s32(second, zero_point)));
+    return vminq_s16(vmaxq_s16(x, vdupq_n_s16(r.low)), vdupq_n_s16(r.high));
+}
+
+// Reading a lane stalls a Cortex-A8 for some 20 cycles, so this is for once in a block of values.
+TEMPLATE bool has_lane_below(uint16x8_t x, uint16_t limit) {
+    uint16x4_t shortfall = vqsub_u16(vdup_n_u16(limit), vmin_u16(vget_low_u16(x), vget_high_u16(x)));
+    return vget_lane_u64(vreinterpret_u64_u16(shortfall), 0) != 0;
+}
+
+TEMPLATE bool is_bounded(float_bounds b) { return b.low != -__builtin_inff() || b.high != __builtin_inff(); }
+
+TEMPLATE float32x4_t lanes_within(float32x4_t x, float_bounds b) {
+    return vminq_f32(vmaxq_f32(x, vdupq_n_f32(b.low)), vdupq_n_f32(b.high));
+}
+
+// Floats are ordered about zero as their bits are, and the integer instruction takes half the time. It would lose a
+// NaN whose sign bit is set, but NEON's arithmetic makes none.
+TEMPLATE float32x4_t rectified_result(float32x4_t x) {
+    return vreinterpretq_f32_s32(vmaxq_s32(vreinterpretq_s32_f32(x), vdupq_n_s32(0)));
+}
+
+#endif
