@@ -109,7 +109,7 @@ def build_for_this_machine(root: Path, into: Path, objects: Path) -> list[Path]:
     try:
         _ = compiler.macros
     except BuildError as error:
-        if flags_from("CC") or compiler.cflags:
+        if flags_from("CC"):
             raise
         print(f"warning: Armlet will use its slower NumPy kernels on this machine: {error}", file=sys.stderr)
         return []

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import isfinite
 from pathlib import Path
+from tokenize import TokenError
 from typing import NamedTuple
 
 import numpy as np
@@ -97,7 +98,10 @@ def _scale_pixels(pixels: Array, tensor: Tensor, normalization: Normalization | 
 
 
 def _from_array(file: Path, tensor: Tensor) -> Array:
-    array = np.load(file, allow_pickle=False)
+    try:
+        array: Array = np.load(file, allow_pickle=False)
+    except (SyntaxError, TokenError):
+        raise ValueError("its header is damaged") from None
     array = array.reshape(_fitted_shape(array.shape, tensor))
     if array.dtype.kind in "SU" and tensor.dtype.kind == "S":
         return np.char.encode(array) if array.dtype.kind == "U" else array

@@ -1,0 +1,32 @@
+import pytest
+
+from armlet.runtime.feeds.labels import load_labels
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        (b"cat\ndog\n", {0: "cat", 1: "dog"}),
+        (b"\xef\xbb\xbfcat \r\n dog\r\n\r\n", {0: "cat", 1: "dog"}),
+        (b"cat\rdog", {0: "cat", 1: "dog"}),
+        (b"cat\n\ndog\n", {0: "cat", 1: "", 2: "dog"}),
+        ("café, crème\n".encode(), {0: "café, crème"}),
+        (b"0  cat\n\n2\tdog, pet\n3:fox\n", {0: "cat", 2: "dog, pet", 3: "fox"}),
+        (b"0\n1\n", {0: "0", 1: "1"}),
+        (b"20 km/h\n30 km/h\n", {0: "20 km/h", 1: "30 km/h"}),
+        (b"1 euro\n1 cent\n", {0: "1 euro", 1: "1 cent"}),
+    ],
+)
+def test_labels_are_read_by_line_or_by_index(tmp_path, content, expected):
+    (tmp_path / "labels").write_bytes(content)
+    assert load_labels(tmp_path / "labels") == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [(b"\n", "has no labels"), (b"caf\xe9", "not UTF-8"), ("cat".encode("utf-16-le"), "not UTF-8")],
+)
+def test_what_is_not_a_label_file_is_refused(tmp_path, content, cause):
+    (tmp_path / "labels").write_bytes(content)
+    with pytest.raises(ValueError, match=cause):
+        load_labels(tmp_path / "labels")

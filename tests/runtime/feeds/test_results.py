@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+
+from armlet.runtime.feeds.inference import Output, Settings, infer
+from armlet.runtime.feeds.inputs import load_inputs
+from armlet.runtime.feeds.labels import load_labels
+from armlet.runtime.feeds.results import Answer, format_results, top_classes, top_detections
+from tests.support import data, oracle
+from tests.support.command import LABELS, MODEL, SEVEN
+
+PETS = {0: "cat", 1: "dog", 2: "fox"}
+SCORES = Output("scores", np.array([[-128, 127, -64]], np.int8), 1 / 256, -128)
+
+
+def test_scores_are_dequantised_and_ranked():
+    assert top_classes(SCORES, PETS, 2) == [Answer(255 / 256, 1, "dog"), Answer(0.25, 2, "fox")]
+
+
+@pytest.mark.parametrize("labels", [{0: "cat", 1: "dog"}, {**PETS, 3: "owl"}])
+def test_labels_that_would_be_off_by_one_are_refused(labels):
+    with pytest.raises(ValueError, match="but the model scores 0 to 2"):
+        format_results([SCORES], labels, 5)
+
+
+def test_labels_go_to_the_output_that_they_fit():
+    lines = format_results([Output("age", np.array([[31.0]], np.float32)), SCORES], PETS, 1).splitlines()
+    assert lines == ["age: float32 [1, 1]", " 31.000     0", "scores: int8 [1, 3]", "  0.996     1  dog"]
+
+
+def test_other_outputs_are_summarised():
+    outputs = [Output("mask", np.arange(40, dtype=np.int32).reshape(5, 8)), Output("best", np.array([2], np.int32))]
+    assert format_results(outputs, None, 5) == "mask: int32 [5, 8]\n  from 0 to 39, mean 19.5\nbest: int32 [1]\n  [2]"
+
+
+@pytest.mark.parametrize("order", [("boxes", "classes", "scores", "count"), ("scores", "boxes", "count", "classes")])
+def test_detections_are_read_in_both_of_tensorflows_orders(order):
+    values = {"boxes": [[[0, 0.25, 0.5, 1], [9] * 4]], "classes": [[2, 1]], "scores": [[0.5, 9]], "count": [1]}
+    outputs = [Output(name, np.array(values[name], np.float32)) for name in order]
+    assert top_detections(outputs, PETS, 5) == [Answer(0.5, 2, "fox", (0, 0.25, 0.5, 1))]
+
+
+@pytest.mark.parametrize("settings", [Settings(), Settings(threads=2), Settings(default_delegate=False)])
+def test_the_example_reads_its_seven_with_the_oracles_integers(settings):
+    inputs = load_inputs(MODEL, [SEVEN])
+    (scores,) = infer(MODEL, inputs, settings).outputs
+    assert top_classes(scores, load_labels(LABELS), 1)[0].label == "seven"
+    np.testing.assert_array_equal(scores.values, oracle.run(MODEL.read_bytes(), [inputs])[0][0])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("model", "sample", "index"),
+    [
+        ("mobilenet_v2_1.0_224_int8", "parrot.jpg", 89),
+        ("mobilenet_v1_0.25_224_f32", "cat.bmp", 286),
+        ("mlperf_vww_96_int8", "grace_hopper.bmp", 1),
+        ("micro_speech_int8", "yes_features_int8.npy", 2),
+    ],
+)
+def test_published_models_give_their_known_answers(model, sample, index):
+    (scores,) = infer(data.model(model), load_inputs(data.model(model), [data.sample(sample)]), Settings()).outputs
+    assert top_classes(scores, None, 1)[0].category == index
