@@ -16,6 +16,8 @@ from armlet.cross.machine import Machine
 
 if TYPE_CHECKING:
     from armlet.cross.board import Board
+    from armlet.cross.bundle import Contents
+    from armlet.cross.ssh_board import SshBoard
     from armlet.runtime.feeds.inference import Settings
     from armlet.runtime.feeds.inputs import Normalization
 
@@ -33,14 +35,39 @@ def board(args: Namespace) -> Board:
     return load_board(args.board).using(args.toolchain, args.distribution)
 
 
+def add_ssh(parser: ArgumentParser, required: bool = False) -> None:
+    group = parser.add_argument_group("real board")
+    group.add_argument("--ssh", metavar="[USER@]HOST", required=required, help="as for ssh; or ssh://USER@HOST:PORT")
+    group.add_argument("--ssh-config", type=Path, metavar="FILE", help="in place of ~/.ssh/config")
+
+
+@contextmanager
+def ssh_board(args: Namespace) -> Iterator[SshBoard]:
+    """The board at `--ssh`. A `--board` beside it gives the toolchain, threads and delegates."""
+    from armlet.cross.probe import probe
+    from armlet.cross.ssh import connect
+    from armlet.cross.ssh_board import SshBoard
+
+    described = board(args) if args.board else None
+    with connect(args.ssh, args.ssh_config) as connection:
+        found = probe(connection)
+        yield SshBoard(connection, found, found.board(described).using(args.toolchain, args.distribution))
+
+
 def add_machine(parser: ArgumentParser) -> None:
-    add_board(parser, "run on this board, emulated")
+    add_board(parser, "run on this board, emulated unless --ssh is given")
+    add_ssh(parser)
 
 
 @contextmanager
 def machine(args: Namespace) -> Iterator[Machine]:
     """This machine, the emulated `--board`, or the board at `--ssh`."""
-    if args.board:
+    if args.ssh is not None:
+        with ssh_board(args) as target:
+            yield target
+    elif args.ssh_config:
+        raise ValueError("--ssh-config needs --ssh")
+    elif args.board is not None:
         from armlet.cross.emulated_board import EmulatedBoard
 
         yield EmulatedBoard(board(args))
@@ -88,6 +115,21 @@ def normalization(args: Namespace) -> Normalization | None:
 
     given = {name: values for name in Normalization._fields if (values := getattr(args, name))}
     return Normalization(**given) if given else None
+
+
+def add_contents(parser: ArgumentParser) -> None:
+    parser.add_argument("--labels", type=Path, metavar="FILE", help="class names, one on each line")
+    parser.add_argument("--app", type=Path, metavar="SCRIPT", help="what the launcher starts; default: `armlet run`")
+    parser.add_argument("--self-contained", action="store_true", help="carry Python, NumPy and their libraries too")
+    add_settings(parser)
+
+
+def contents(args: Namespace, defaults: Settings) -> Contents:
+    """What goes in a bundle."""
+    from armlet.cross.bundle import Contents
+    from armlet.cross.bundled import Bundled
+
+    return Contents(Bundled(args.model, args.labels, settings(args, defaults), normalization(args)), args.app)
 
 
 def positive(text: str) -> int:

@@ -8,7 +8,8 @@ from armlet.cross import requirements
 from armlet.cross.board import Board, version_of
 
 _HARD_FLOAT = 0x400  # EF_ARM_ABI_FLOAT_HARD
-_ON_EVERY_BOARD = ("ld-linux-armhf.so.3", "libc.so.6", "libdl.so.2", "libgcc_s.so.1", "libm.so.6", "libpthread.so.0")
+LOADER = "ld-linux-armhf.so.3"
+ON_EVERY_BOARD = (LOADER, "libc.so.6", "libdl.so.2", "libgcc_s.so.1", "libm.so.6", "libpthread.so.0")
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ def misfits(binary: Binary, board: Board) -> list[str]:
     reasons = [] if binary.is_hard_float else ["it uses the soft-float ABI, and the board is armhf"]
     if binary.glibc > board.glibc:
         reasons.append(f"it needs glibc {dotted(binary.glibc)}, and the board has {dotted(board.glibc)}")
-    extra = [name for name in binary.libraries if name not in _ON_EVERY_BOARD]
+    extra = [name for name in binary.libraries if name not in ON_EVERY_BOARD]
     return reasons + [f"it needs {name}, which a board need not have" for name in extra]
 
 

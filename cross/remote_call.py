@@ -1,4 +1,4 @@
-"""Both ends of a function call that runs in a board's Python. The board's end is `python -m` of this module."""
+"""Both ends of a function call that runs in a board's Python."""
 
 import os
 import sys
@@ -9,7 +9,8 @@ from typing import Any
 
 from armlet.cross import wire
 
-PYTHON_ARGUMENTS = ("-m", "armlet.cross.remote_call")
+# Not -m, under which a `random.py` in the current folder would replace Python's own.
+PYTHON_ARGUMENTS = ("-c", f"import sys; sys.path = list(filter(None, sys.path)); import {__name__} as m; m.serve()")
 _ERRORS = (ValueError, RuntimeError, OSError, MemoryError)
 
 
@@ -35,7 +36,8 @@ def _answer(message: bytes) -> bytes:
         return wire.pack(([isinstance(error, kind) for kind in _ERRORS].index(True), str(error)))
 
 
-if __name__ == "__main__":
+def serve() -> None:
+    """The board's end: answers the request on standard input."""
     with os.fdopen(os.dup(1), "wb") as replies:
         os.dup2(2, 1)  # so that nothing a delegate prints is taken for the reply
         replies.write(_answer(sys.stdin.buffer.read()))

@@ -7,12 +7,13 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
-from armlet.cross import cache, requirements
+from armlet.cross import cache, elf, requirements
 
-LIBRARIES = Path("usr/lib/arm-linux-gnueabihf")
+_LIBRARIES = Path("usr/lib/arm-linux-gnueabihf")
 PYTHON_PACKAGES = Path("usr/lib/python3/dist-packages")
 FILE_LISTS = Path("packages")  # for each package, a file `name_version_architecture` that lists its files
 
@@ -33,6 +34,21 @@ def python_sysroot(distribution: str) -> Path:
 def system_sysroot() -> Path:
     """A kernel, BusyBox and Dropbear."""
     return _sysroot("bookworm", "system", _SYSTEM)
+
+
+def needed_libraries(root: Path, binaries: Iterable[Path]) -> dict[str, Path]:
+    """Those that every board has, and all that `binaries` need, directly or not; by the names that they ask for."""
+    folders = [root / _LIBRARIES, root / _LIBRARIES.relative_to("usr")]
+    wanted = [*elf.ON_EVERY_BOARD, *(name for binary in binaries for name in elf.read_binary(binary).libraries)]
+    found: dict[str, Path] = {}
+    while wanted:
+        if (name := wanted.pop()) not in found:
+            paths = [folder / name for folder in folders if (folder / name).exists()]
+            if not paths:
+                raise RuntimeError(f"{name} is missing from {root}; delete that folder to have it made again")
+            found[name] = paths[0]
+            wanted += elf.read_binary(paths[0]).libraries
+    return found
 
 
 def _sysroot(distribution: str, purpose: str, packages: tuple[str, ...]) -> Path:
@@ -85,5 +101,5 @@ def _finish(root: Path) -> None:
         link.unlink()
         link.symlink_to(os.path.relpath(target, link.parent))
     for name in ("blas", "lapack"):
-        if (root / LIBRARIES / name).exists():
-            (root / LIBRARIES / f"lib{name}.so.3").symlink_to(f"{name}/lib{name}.so.3")
+        if (root / _LIBRARIES / name).exists():
+            (root / _LIBRARIES / f"lib{name}.so.3").symlink_to(f"{name}/lib{name}.so.3")

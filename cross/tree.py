@@ -42,7 +42,7 @@ Tree = Mapping[str, File]  # by relative path
 
 
 def read_folder(folder: Path) -> dict[str, File]:
-    paths = (path for path in sorted(folder.rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
+    paths = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return {str(path.relative_to(folder)): File.read(path) for path in paths}
 
 

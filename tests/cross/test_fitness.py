@@ -1,0 +1,60 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from armlet.cross.board import load_board
+from armlet.cross.fitness import require_agreement, require_fit
+from armlet.runtime.feeds.inference import Settings, infer
+from armlet.runtime.feeds.inputs import random_inputs
+from tests.support.command import MODEL
+from tests.support.graphs import Builder
+
+pytestmark = pytest.mark.host_only
+
+
+def doubling_model(path, size):
+    builder = Builder()
+    x = builder.input((size,))
+    path.write_bytes(builder.model(builder.add("ADD", x, x)))
+    return path
+
+
+def nudged(result, amount):
+    (output,) = result.outputs
+    values = output.values.copy()
+    values.flat[0] += amount
+    return result._replace(outputs=[output._replace(values=values)])
+
+
+def test_a_model_is_refused_only_by_a_board_that_it_cannot_fit(tmp_path):
+    model, board = doubling_model(tmp_path / "wide.tflite", 2**25), load_board("sama5d3")
+    require_fit(model, Settings(), replace(board, ram_mb=512))
+    with pytest.raises(ValueError, match=r"256 for tensors.*sama5d3 can give it 256 MB"):
+        require_fit(model, Settings(), board)
+
+
+@pytest.mark.parametrize(
+    ("delegates", "cause"), [({"neno": {}}, "no delegate called neno"), ({"neon": {"x": 1}}, "Unknown option x")]
+)
+def test_a_mistaken_delegate_is_refused(delegates, cause):
+    with pytest.raises(ValueError, match=cause):
+        require_fit(MODEL, Settings(delegates=delegates), load_board("sama5d3"))
+
+
+def test_integers_must_be_identical():
+    inputs = random_inputs(MODEL)
+    result = infer(MODEL, inputs, Settings(default_delegate=False))
+    assert require_agreement(MODEL, inputs, Settings(), result)
+    with pytest.raises(RuntimeError, match="is not this machine's"):
+        require_agreement(MODEL, inputs, Settings(), nudged(result, 1))
+
+
+def test_floats_may_differ_by_rounding_only(tmp_path):
+    model = doubling_model(tmp_path / "small.tflite", 1000)
+    inputs = random_inputs(model)
+    result = infer(model, inputs, Settings())
+    assert not require_agreement(model, inputs, Settings(), nudged(result, 1e-5))
+    for error in (0.1, np.nan):
+        with pytest.raises(RuntimeError, match="is not this machine's"):
+            require_agreement(model, inputs, Settings(), nudged(result, error))
