@@ -33,8 +33,11 @@ class Exact(Elementwise):
         return self.function(x)
 
 
-class Transcendental(Exact):
-    """Taken in float64, so that a QUANTIZE further on gives the same integers on every CPU."""
+class Portable(Exact):
+    """Taken in float64, so that a QUANTIZE further on gives the same integers on every CPU.
+
+    That goes for the square root too, which NumPy only approximates in float32 on ARMv7.
+    """
 
     def run(self, x: Array) -> Any:
         return portably(self.function, x)
@@ -88,14 +91,14 @@ class Round(Exact):
 
 
 @op("SQRT", types="float32 int8 int16")
-class Sqrt(Exact):
+class Sqrt(Portable):
     """A quantised result is rounded toward zero, and is 0 for a negative input."""
 
     function = np.sqrt
 
     def quantized(self, stored: Array, x: Tensor, output: Tensor) -> Array:
         real = np.maximum(stored - x.zero_point, 0).astype(np.float32) * np.float32(x.scale)
-        return np.asarray(np.trunc(np.sqrt(real) / np.float32(output.scale)) + output.zero_point)
+        return np.asarray(np.trunc(self.run(real) / np.float32(output.scale)) + output.zero_point)
 
 
 @op("RSQRT", types="float32 int8 int16")
@@ -103,7 +106,7 @@ class Rsqrt(Elementwise):
     """A quantised input of 0 or less gives the largest output."""
 
     def run(self, x: Array) -> Any:
-        return np.reciprocal(np.sqrt(x))
+        return np.float32(1) / portably(np.sqrt, x)
 
     def quantized(self, stored: Array, x: Tensor, output: Tensor) -> Array:
         if x.dtype.itemsize == 2:
@@ -118,12 +121,12 @@ class Rsqrt(Elementwise):
 
 
 @op("EXP", options=33, types="float32 int8 int16")
-class Exp(Transcendental):
+class Exp(Portable):
     function = np.exp
 
 
 @op("LOG", types="float32 int8 int16")
-class Log(Transcendental):
+class Log(Portable):
     """A quantised input of 0 or less gives the smallest output."""
 
     function = np.log
@@ -134,12 +137,12 @@ class Log(Transcendental):
 
 
 @op("SIN", types="float32")
-class Sin(Transcendental):
+class Sin(Portable):
     function = np.sin
 
 
 @op("COS", options=84, types="float32")
-class Cos(Transcendental):
+class Cos(Portable):
     function = np.cos
 
 

@@ -57,7 +57,7 @@ class Softmax(Op):
         return _difference_multiplier(self.beta * x.scale)
 
     def exponentials(self, call: Call[Any]) -> Array:
-        """For 8-bit inputs: 256 int32 values of exp(-beta * d) in Q0, by the distance d below the row's largest."""
+        """For 8-bit inputs: 256 int32 values of the exponential in Q0, by the distance below the row's largest."""
         return _exponentials(*self.input_multiplier(call.inputs[0]))
 
     def run(self, x: Array) -> Array:

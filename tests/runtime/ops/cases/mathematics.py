@@ -17,9 +17,10 @@ def function_of_halves(g, name):
     return g.add(name, g.input((19,), values=np.arange(-9, 10) / 2))
 
 
-@case(name="SQRT RSQRT LOG", seeds=2)
+@case(name="SQRT RSQRT", seeds=2, tolerance=0)
+@case(name="LOG", seeds=2)
 def function_of_positive_numbers(g, name):
-    return g.add(name, g.input(random_shape(g), low=0.01, high=50))
+    return g.add(name, g.input((3, 67), low=0.01, high=50))
 
 
 @case(name="ABS EXP", dtype="int8 int16")
