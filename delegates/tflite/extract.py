@@ -1,0 +1,34 @@
+"""Writes some nodes out as a model of their own."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from armlet.runtime.format.writer import serialize_model
+from armlet.runtime.graph import ABSENT, Graph, Subgraph, Tensor
+from armlet.runtime.ops.base import Call
+
+
+def extract_model(calls: Sequence[Call[Any]], inputs: Sequence[int], outputs: Sequence[int]) -> bytes:
+    """Its shapes are the present ones, and what was folded at load is a plain constant in it."""
+    tensors: dict[int, Tensor] = {}
+    for call in calls:
+        indices = (*call.node.inputs, *call.node.outputs, *call.node.intermediates)
+        for index, tensor in zip(indices, (*call.inputs, *call.outputs, *call.intermediates), strict=True):
+            if tensor is not None:
+                tensors[index] = tensor._replace(signature=None, sparsity=None)
+    numbers = {ABSENT: ABSENT} | {index: number for number, index in enumerate(tensors)}
+
+    def renumbered(indices: Sequence[int]) -> tuple[int, ...]:
+        return tuple(numbers[index] for index in indices)
+
+    nodes = tuple(
+        node._replace(
+            inputs=renumbered(node.inputs),
+            outputs=renumbered(node.outputs),
+            intermediates=renumbered(node.intermediates),
+        )
+        for node in (call.node for call in calls)
+    )
+    return serialize_model(Graph((Subgraph(tuple(tensors.values()), nodes, renumbered(inputs), renumbered(outputs)),)))
