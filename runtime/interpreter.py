@@ -276,6 +276,8 @@ def _delegates(given: Sequence[Delegate], with_default: bool) -> list[Delegate]:
     for delegate in delegates:
         if not isinstance(delegate, Delegate):
             raise ValueError(f"{delegate!r} is not a delegate; make one with load_delegate()")
+        if not hasattr(delegate, "node_range"):
+            raise ValueError(f"{type(delegate).__name__}.__init__ must call super().__init__(**options)")
     if with_default and all(delegate.name != DEFAULT_DELEGATE for delegate in delegates):
         try:
             delegates.append(load_delegate(DEFAULT_DELEGATE))

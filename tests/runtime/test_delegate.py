@@ -1,7 +1,8 @@
 import pytest
 
-from armlet.runtime import Delegate, Interpreter, load_delegate
-from tests.runtime.toy_delegate import ToyDelegate, chain
+from armlet.runtime import Delegate, Interpreter, OpResolverType, load_delegate
+from tests.runtime.toy_delegate import ToyDelegate, chain, declare_entry_points
+from tests.support import data, graphs
 
 
 @pytest.mark.parametrize(
@@ -30,13 +31,8 @@ def test_a_flag_may_be_a_word(word, value):
 
 @pytest.fixture
 def installed(tmp_path, monkeypatch):
-    metadata = tmp_path / "toy-1.0.dist-info"
-    metadata.mkdir()
-    (metadata / "METADATA").write_text("Name: toy\nVersion: 1.0\n")
-    (metadata / "entry_points.txt").write_text(
-        "[armlet.delegates]\nmy-toy = tests.runtime.toy_delegate:ToyDelegate\nbroken = no_such_module:Delegate\n"
-    )
-    monkeypatch.syspath_prepend(tmp_path)
+    lines = "my-toy = tests.runtime.toy_delegate:ToyDelegate", "broken = no_such_module:Delegate"
+    declare_entry_points(tmp_path, monkeypatch, *lines)
 
 
 def test_a_delegate_is_found_through_its_entry_point(installed):
@@ -59,6 +55,40 @@ def test_a_delegate_that_cannot_load_is_a_value_error(installed, name, options, 
         load_delegate(name, options)
 
 
-def test_a_name_is_not_taken_for_a_delegate():
-    with pytest.raises(ValueError, match="make one with load_delegate"):
-        Interpreter(model_content=chain(1)[0], experimental_delegates=["neon"])
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [("neon", "make one with load_delegate"), (object.__new__(ToyDelegate), "ToyDelegate.__init__ must call super")],
+)
+def test_only_a_whole_delegate_is_accepted(given, message):
+    with pytest.raises(ValueError, match=message):
+        Interpreter(model_content=chain(1)[0], experimental_delegates=[given])
+
+
+@pytest.mark.parametrize(
+    ("names", "resolver", "places"),
+    [
+        ([], "AUTO", ["neon", "neon"]),
+        (["toy"], "AUTO", ["toy", "neon"]),
+        (["toy"], "BUILTIN_WITHOUT_DEFAULT_DELEGATES", ["toy", "numpy"]),
+        (["neon"], "AUTO", ["neon", "numpy"]),
+        (["neon", "toy"], "BUILTIN_REF", ["neon", "numpy"]),
+    ],
+)
+def test_neon_takes_what_is_left_unless_it_was_given_or_turned_off(names, resolver, places):
+    g = graphs.Builder()
+    model = g.model(g.add("SQUEEZE", g.add("SQUEEZE", g.input([1, 2]))))
+    makers = {"toy": ToyDelegate, "neon": lambda **options: load_delegate("neon", options)}
+    delegates = [makers[name](last_delegate_node_index=0) for name in names]
+    options = {"experimental_delegates": delegates, "experimental_op_resolver_type": OpResolverType[resolver]}
+    assert [node.runs_on for node in graphs.interpreter(model, **options).delegation_report().nodes] == places
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("limit", [1, 2, 3])
+def test_mobilenet_v2_without_add_has_as_many_partitions_as_its_limit_and_the_same_outputs(limit):
+    model = data.model("mobilenet_v2_1.0_224_int8").read_bytes()
+    neon = load_delegate("neon", {"exclude_ops": "ADD", "max_delegated_partitions": limit})
+    interpreter = graphs.interpreter(model, experimental_delegates=[neon])
+    feeds = [[graphs.Builder().random((1, 224, 224, 3), "uint8")]]
+    assert len(interpreter.delegation_report().partitions) == limit
+    graphs.assert_same(graphs.run(interpreter, feeds), graphs.run(graphs.interpreter(model), feeds))

@@ -89,3 +89,12 @@ def only_on(model, *delegates, **options):
     return graphs.interpreter(
         model, experimental_delegates=delegates, experimental_op_resolver_type=resolver, **options
     )
+
+
+def declare_entry_points(folder, monkeypatch, *lines):
+    """As an installed package would, until the test ends."""
+    metadata = folder / "toy-1.0.dist-info"
+    metadata.mkdir()
+    (metadata / "METADATA").write_text("Name: toy\nVersion: 1.0\n")
+    (metadata / "entry_points.txt").write_text("\n".join(["[armlet.delegates]", *lines]))
+    monkeypatch.syspath_prepend(folder)
