@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from armlet.cli import options
+from armlet.cli import delegate_flags, options
 from armlet.cross.bundled import Bundled, read_bundle
 from armlet.runtime.feeds.inference import infer
 from armlet.runtime.feeds.inputs import load_inputs
@@ -18,6 +18,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--top", type=options.positive, default=5, metavar="N", help="results to print; default: 5")
     parser.add_argument("--output", type=Path, metavar="FILE", help="also save the outputs, as they are, as a .npz")
     options.add_settings(parser)
+    delegate_flags.add_arguments(parser)
     options.add_machine(parser)
 
 
@@ -26,7 +27,8 @@ def run(args: Namespace) -> None:
     inputs = load_inputs(given.model, args.input, options.normalization(args) or given.normalization)
     labels = load_labels(file) if (file := args.labels or given.labels) else None
     with options.machine(args) as machine:
-        result = machine.call(infer, given.model, inputs, options.settings(args, given.settings or machine.settings))
+        settings = delegate_flags.limited(args, options.settings(args, given.settings or machine.settings))
+        result = machine.call(infer, given.model, inputs, settings)
     if args.output:
         save_outputs(result.outputs, args.output)
     print(format_results(result.outputs, labels, args.top))

@@ -1,0 +1,31 @@
+"""Show a model's inputs, outputs, work and memory, where each node runs, and why."""
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from armlet.cli import delegate_flags, options
+from armlet.runtime.reporting.inspection import inspect_file
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a .tflite file")
+    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    parser.add_argument("--html", type=Path, metavar="FILE", help="also write the graph and its memory as a web page")
+    options.add_settings(parser)
+    delegate_flags.add_arguments(parser)
+    options.add_machine(parser)
+
+
+def run(args: Namespace) -> None:
+    if args.html and args.html.exists() and args.html.samefile(args.model):
+        raise ValueError(f"--html would overwrite the model, {args.model}")
+    with options.machine(args) as machine:
+        settings = delegate_flags.limited(args, options.settings(args, machine.settings))
+        report = machine.call(inspect_file, args.model, settings)
+    title = f"{args.model.name} on {machine.name}"
+    if args.html:
+        from armlet.runtime.reporting.page import render_page
+
+        args.html.write_text(render_page(report, title), encoding="utf-8", errors="replace")
+    print(json.dumps(report.to_dict()) if args.json else f"{title}\n{report}")
