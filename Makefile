@@ -62,7 +62,7 @@ $(VENV)/installed: pyproject.toml setup.py
 	$(call system,venv cc)
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet 'pip>=25.1'
-	$(BIN)/python -m pip install --quiet --editable '.[host]'
+	$(BIN)/python -m pip install --quiet --quiet --editable '.[host]'
 	touch $@
 
 $(VENV)/tools-installed: $(VENV)/installed

@@ -45,10 +45,10 @@ class AnyPythonWheel(bdist_wheel):
         return "py3", "none", super().get_tag()[2]
 
 
-folders = {f"armlet.{name}": name for name in layout.FOLDERS if (layout.ROOT / name).is_dir()}
 setup(
-    packages=list(folders),
-    package_dir=folders,
+    packages=sorted({".".join(["armlet", *file.parent.parts]) for file in layout.package_files()} - {"armlet"}),
+    package_dir={f"armlet.{name}": name for name in layout.FOLDERS},
+    include_package_data=False,
     distclass=NativeDistribution,
     cmdclass={"build_py": CopyPackage, "build_ext": CompileLibraries, "bdist_wheel": AnyPythonWheel},
 )
