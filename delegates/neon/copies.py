@@ -11,9 +11,12 @@ import numpy as np
 from armlet.delegates.neon.builder import ProgramBuilder
 from armlet.delegates.neon.commands import Operand
 from armlet.runtime.graph import Array, Shape, Tensor
-from armlet.runtime.ops.base import Call
+from armlet.runtime.ops.base import Call, Rearranging
 
 _AXES = 5  # COPY_AXES in the C, beside the rows
+_TRANSPOSE_AXES = 4  # as in the C, beside the matrix
+
+Loop = tuple[int, int, int]  # a count, and the output's and the input's strides
 
 
 class View:
@@ -44,22 +47,58 @@ class View:
         return start + sum(min(e, 0) for e in extents) >= 0 and start + sum(max(e, 0) for e in extents) < row_bytes
 
 
-def copy(builder: ProgramBuilder, source: View, destination: View, shape: Shape, itemsize: int) -> None:
-    """Copies a block of values. An image goes by rows, so that the copy can run in bands."""
+def copy(
+    builder: ProgramBuilder, source: View, destination: View, shape: Shape, itemsize: int, in_rows: bool = True
+) -> None:
+    """Copies a block of values. With `in_rows` an image goes by rows, so that the copy can run in bands."""
     axes = [(n, to, of) for n, to, of in zip(shape, destination.strides, source.strides, strict=True) if n > 1]
-    by_rows = len(shape) == 4 and shape[0] == 1 and shape[1] > 1 and prod(shape[2:]) * itemsize >= 256
+    if (
+        itemsize in (1, 4)
+        and len(axes) > 1
+        and _transposed(builder, source.operand, destination.operand, axes, itemsize)
+    ):
+        return
+    by_rows = in_rows and len(shape) == 4 and shape[0] == 1 and shape[1] > 1 and prod(shape[2:]) * itemsize >= 256
     by_rows = by_rows and source.keeps_to_rows(shape) and destination.keeps_to_rows(shape)
     rows, to_row, of_row = axes.pop(0) if by_rows else (1, 0, 0)
     run = itemsize
     while axes and axes[-1][1] == axes[-1][2] == run:
         run *= axes.pop()[0]
-    loops: list[tuple[int, int, int]] = []
-    for count, to, of in axes:
-        continues = loops and loops[-1][1:] == (count * to, count * of)
-        loops.append((count * loops.pop()[0] if continues else count, to, of))
+    loops = _merged(axes)
     if len(loops) >= 2 and loops[-1][0] < 8 < loops[-2][0]:  # the innermost loop is the only cheap one
         loops[-2:] = loops[:-3:-1]
     _emit(builder, source.operand.by_rows(of_row), destination.operand.by_rows(to_row), rows, loops or [(1, 0, 0)], run)
+
+
+def _merged(axes: list[Loop]) -> list[Loop]:
+    loops: list[Loop] = []
+    for count, to, of in axes:
+        continues = loops and loops[-1][1:] == (count * to, count * of)
+        loops.append((count * loops.pop()[0] if continues else count, to, of))
+    return loops
+
+
+def _transposed(builder: ProgramBuilder, source: Operand, destination: Operand, axes: list[Loop], size: int) -> bool:
+    """Copies matrices, if the output is dense along its last axis and the input along another."""
+    if axes[-1][1] != size or axes[-1][2] == size:
+        return False
+    *outer, (rows, _, input_stride) = _merged(axes)
+    across = next((loop for loop in outer if loop[2] == size), None)
+    if not across or min(rows, across[0]) < 3 or rows * across[0] < 64 or len(outer) > _TRANSPOSE_AXES + 1:
+        return False
+    outer.remove(across)
+    matrices = prod(loop[0] for loop in outer)
+    builder.emit(
+        "transpose",
+        work=matrices * rows * across[0] * size,
+        input=source.by_rows(0),
+        output=destination.by_rows(0),
+        matrix=(rows, *across[:2], input_stride),
+        size=size,
+        matrices=matrices,
+        axes=[word for loop in (*outer[::-1], *[(1, 0, 0)] * (_TRANSPOSE_AXES - len(outer))) for word in loop],
+    )
+    return True
 
 
 def _emit(
@@ -67,7 +106,7 @@ def _emit(
     source: Operand,
     destination: Operand,
     rows: int,
-    loops: list[tuple[int, int, int]],
+    loops: list[Loop],
     run: int,
 ) -> None:
     if len(loops) > _AXES:
@@ -107,7 +146,8 @@ def lower_views(builder: ProgramBuilder, call: Call[Any]) -> None:
     position = call.op.typed_input
     x = call.inputs[position]
     stand_in = np.empty(x.shape, x.dtype)  # never touched, so never resident
-    views = call.op.prepare(call)(*(stand_in if i == position else t and t.data for i, t in enumerate(call.inputs)))
+    kernel = call.op.view if isinstance(call.op, Rearranging) else call.op.prepare(call)
+    views = kernel(*(stand_in if i == position else t and t.data for i, t in enumerate(call.inputs)))
     for output, view in enumerate(views if isinstance(views, (list, tuple)) else [views]):
         source = builder.input(call, position).at(_address(view) - _address(stand_in))
         if view.flags.c_contiguous:
@@ -120,6 +160,8 @@ def lower_views(builder: ProgramBuilder, call: Call[Any]) -> None:
 def views_refusal(call: Call[Any]) -> str | None:
     if call.inputs[call.op.typed_input].is_variable:
         return "it reads a variable tensor"
+    if call.inputs[call.op.typed_input].dtype.hasobject:
+        return "its values are Python objects"
     others = (tensor for i, tensor in enumerate(call.inputs) if tensor and i != call.op.typed_input)
     return next((f"{tensor.name!r} is not a constant" for tensor in others if not tensor.constant), None)
 

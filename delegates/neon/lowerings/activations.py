@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from armlet.delegates.neon.broadcasts import Input, combine, inputs_of, rank_refusal
+from armlet.delegates.neon.broadcasts import Values, combine, inputs_of, rank_refusal
 from armlet.delegates.neon.builder import ProgramBuilder, zero_point
 from armlet.delegates.neon.lookups import lowered_as_lookup
 from armlet.delegates.neon.lowerings import lowers
@@ -55,7 +55,7 @@ def leaky_relu(builder: ProgramBuilder, call: Call[Any]) -> None:
     if lowered_as_lookup(builder, call):
         return
     if x.dtype.kind == "f":
-        slope = Input(builder.constant(np.float32(alpha)), (), 4)
+        slope = Values(builder.constant(np.float32(alpha)), (), 4)
         combine(builder, "f32_prelu", [*inputs_of(builder, call), slope], call, 8, bounds=_UNBOUNDED)
     else:
         above, below = (

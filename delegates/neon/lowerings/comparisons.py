@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from armlet.delegates.neon.broadcasts import Input, combine, inputs_of, rank_refusal
+from armlet.delegates.neon.broadcasts import Values, combine, inputs_of, rank_refusal
 from armlet.delegates.neon.builder import ProgramBuilder
 from armlet.delegates.neon.lookups import every_value, look_up, lowered_as_lookup
 from armlet.delegates.neon.lowerings import lowers
@@ -27,7 +27,7 @@ def compare(builder: ProgramBuilder, call: Call[Any]) -> None:
         for position, x in enumerate(call.inputs):
             table = real_values(x)[every_value(x)].astype(np.int32)
             reals = look_up(builder, inputs[position].operand, builder.scratch(4 * x.size), x, table)
-            inputs[position] = Input(reals, x.shape, 4)
+            inputs[position] = Values(reals, x.shape, 4)
     if name.startswith("greater"):
         name, inputs = name.replace("greater", "less"), inputs[::-1]
     combine(builder, f"{kind}_{name}", inputs, call, 14)

@@ -11,6 +11,8 @@ from armlet.delegates.neon.lowerings import lowers
 from armlet.runtime.ops.families.joining import rescaling_table
 
 if TYPE_CHECKING:
+    from armlet.delegates.neon.commands import Operand
+    from armlet.runtime.graph import Array, Tensor
     from armlet.runtime.ops.base import Call
     from armlet.runtime.ops.families.joining import Concatenation, Pack
 
@@ -18,11 +20,7 @@ lowers("UNPACK", "SPLIT", "SPLIT_V", refusal=views_refusal)(lower_views)
 
 
 def _refusal(call: Call[Concatenation | Pack]) -> str | None:
-    if getattr(call.op, "activation", "NONE") != "NONE":
-        return "it has a fused activation"
-    if any(rescaling_table(x, call.output) is not None for x in call.inputs):
-        return "it rescales its inputs"
-    return None
+    return None if getattr(call.op, "activation", "NONE") == "NONE" else "it has a fused activation"
 
 
 @lowers("CONCATENATION", "PACK", refusal=_refusal)
@@ -33,6 +31,18 @@ def join(builder: ProgramBuilder, call: Call[Concatenation | Pack]) -> None:
     for position, x in enumerate(call.inputs):
         part = (*shape[:axis], x.shape[axis] if x.ndim == len(shape) else 1, *shape[axis + 1 :])
         source, place = builder.input(call, position), View(whole.operand.at(start), whole.strides)
+        if call.op.name == "CONCATENATION" and (table := rescaling_table(x, call.output)) is not None:
+            source = _rescaled(builder, source, x, table)
         if x.size and not (prod(shape[:axis]) == 1 and builder.place(source, x.nbytes, place.operand)):
             copy(builder, View.dense(source, part, itemsize), place, part, itemsize)
         start += part[axis] * whole.strides[axis]
+
+
+def _rescaled(builder: ProgramBuilder, source: Operand, x: Tensor, table: Array) -> Operand:
+    from armlet.delegates.neon.lookups import every_value, look_up, stored_table
+
+    return (
+        look_up(builder, source, builder.scratch(x.size), x, stored_table(table[every_value(x)], x))
+        if x.size
+        else source
+    )

@@ -24,7 +24,7 @@ class Gather(Op):
     batch_dims: int = 0
 
     def shape(self, x: Tensor, indices: Tensor) -> Shape:
-        axis, batch = self._axes(x.ndim, indices.ndim)
+        axis, batch = self.axes(x.ndim, indices.ndim)
         if not 0 <= batch <= min(axis, indices.ndim) or x.shape[:batch] != indices.shape[:batch]:
             raise ValueError(f"{list(x.shape)} and {list(indices.shape)} do not share {batch} axes before axis {axis}")
         if indices.constant:
@@ -35,7 +35,7 @@ class Gather(Op):
         require_integers(call.inputs[1], "index")
 
     def run(self, x: Array, indices: Array) -> Any:
-        axis, batch = self._axes(x.ndim, indices.ndim)
+        axis, batch = self.axes(x.ndim, indices.ndim)
         indices = positions(indices, x.shape[axis])
         if not batch:
             return x.take(indices, axis)
@@ -44,7 +44,7 @@ class Gather(Op):
             result[entry] = x[entry].take(indices[entry], axis - batch)
         return result
 
-    def _axes(self, rank: int, index_rank: int) -> tuple[int, int]:
+    def axes(self, rank: int, index_rank: int) -> tuple[int, int]:
         return axis_in(self.axis, rank), self.batch_dims + (index_rank if self.batch_dims < 0 else 0)
 
 
