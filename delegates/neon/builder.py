@@ -50,6 +50,7 @@ class ProgramBuilder:
         self.notes: dict[Any, Any] = {}  # what one lowering leaves for a later one
         self._operands: dict[int, Operand] = {}
         self._writers = {index: call for call in partition.calls for index in call.node.outputs}
+        self._names = {call.index: call.op.name for call in partition.calls}
         self._readers: dict[int, list[Call[Any]]] = {}
         for call in partition.calls:
             for index in call.node.inputs:
@@ -129,9 +130,12 @@ class ProgramBuilder:
 
         It makes `rows` rows, and no call of it crosses a multiple of `image_rows`. `work`, in multiply-accumulates or
         their like, decides how many threads share it: leave it out for an operator that does not share.
-        `in_place` lets its output overwrite a source of the same size. `fault` says what a fault of its means.
+        `in_place` lets its output overwrite a source of the same size. `fault` says what a fault of its means,
+        with a {} for each figure that it names.
         """
         entry = library.operator(operator)
+        if fault:
+            fault = f"Node {self.nodes[0]} ({self._names[self.nodes[0]]}) failed: {fault}"
         reads, writes = (
             [parameters[name] for name, kind in entry.fields.items() if kind == wanted and parameters[name]]
             for wanted in ("source", "destination")

@@ -16,6 +16,7 @@ from armlet.runtime.graph import Array
 from armlet.runtime.planner import ALIGNMENT
 
 _float_bytes, _word = struct.Struct("<f").pack, struct.Struct("<i").unpack
+_FAULT_FIGURES = struct.Struct("<2q")
 _ABSENT = (-1, 0, 0, 0)
 _MOST_SCRATCH_BYTES = 2**31 - 1
 
@@ -25,7 +26,8 @@ class Program(Executable):
 
     def __init__(self, groups: list[Group], bound: int, tensor_bytes: int, microkernels: Any) -> None:
         commands = [command for group in groups for command in group.commands]
-        workspace_bytes = -(-max((c.workspace_bytes for c in commands), default=0) // ALIGNMENT) * ALIGNMENT
+        needs = (c.workspace_bytes or (_FAULT_FIGURES.size if c.fault else 0) for c in commands)
+        workspace_bytes = -(-max(needs, default=0) // ALIGNMENT) * ALIGNMENT
         self.scratch_bytes = tensor_bytes + workspace_bytes * max((c.threads for c in commands), default=0)
         if self.scratch_bytes > _MOST_SCRATCH_BYTES:
             raise RuntimeError(f"The NEON delegate would need {self.scratch_bytes:,} bytes, and addresses only 2 GiB")
@@ -39,7 +41,7 @@ class Program(Executable):
                 words += self._encode(command, marks)
         self._code = np.array(words, np.int32)
         self._rounds = [([command.nodes for command in group.commands], len(group.marks[0]) - 1) for group in groups]
-        self._faults = {number: (c.nodes[0], c.fault) for number, c in enumerate(commands, 1) if c.fault}
+        self._faults = {number: c.fault for number, c in enumerate(commands, 1) if c.fault}
 
     def bind(self, inputs: Sequence[Array], outputs: Sequence[Array], scratch: Array) -> Callable[[], object]:
         return self._bind((*inputs, *outputs), scratch, None)
@@ -66,7 +68,9 @@ class Program(Executable):
 
         def run_checked() -> None:
             if number := run():
-                raise RuntimeError("Node {} failed: {}".format(*self._faults[number]))
+                raise RuntimeError(
+                    self._faults[number].format(*_FAULT_FIGURES.unpack_from(scratch.data, self._tensor_bytes))
+                )
 
         return run_checked if self._faults else run
 

@@ -3,6 +3,7 @@
 #ifndef ARMLET_OPERATOR_H
 #define ARMLET_OPERATOR_H
 
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -21,6 +22,12 @@ typedef struct {
 typedef operand source;
 typedef operand destination;
 
+// An input value that has no result, such as an index out of range. Its message may name the two figures.
+typedef struct {
+    atomic_bool met;
+    int64_t figures[2];
+} fault;
+
 // One thread's part in one call of an operator.
 typedef struct {
     const microkernels *kernels;
@@ -28,7 +35,7 @@ typedef struct {
     int32_t first, last;  // the output rows to make. In every operand that follows them, they are contiguous
     int32_t thread, threads;
     char *workspace;  // this thread's own, aligned to a cache line; it does not last between calls
-    bool *fault;      // set for an input value that has no result, such as an index out of range
+    fault *fault;
 } task;
 
 typedef struct {
@@ -56,6 +63,11 @@ typedef struct {
 static inline int32_t min_of(int32_t a, int32_t b) { return a < b ? a : b; }
 static inline int32_t max_of(int32_t a, int32_t b) { return a > b ? a : b; }
 static inline int32_t round_up(int32_t x, int32_t power_of_two) { return (x + power_of_two - 1) & -power_of_two; }
+
+// Stops the program after this call. Of several faults, the first is reported.
+static inline void report_fault(const task *t, int64_t value, int64_t bound) {
+    if (!atomic_exchange(&t->fault->met, true)) t->fault->figures[0] = value, t->fault->figures[1] = bound;
+}
 
 static inline bool is_present(operand o) { return o.region >= 0; }
 

@@ -1,6 +1,7 @@
 // Runs a program: groups of commands, each group in rounds that advance every command by a band of rows.
 // program.py writes this layout.
 #define _POSIX_C_SOURCE 200809L
+#include <string.h>
 #include <time.h>
 
 #include "operator.h"
@@ -63,31 +64,35 @@ static int64_t now_ns(void) {
 }
 
 // `table` has the address of each region and operator. `clock`, unless null, gets the time before the first band and
-// after each one. Returns 0, or the number, from 1, of a command that met a fault.
+// after each one. Returns 0, or the number, from 1, of a command that met a fault, whose figures then begin the
+// workspace.
 EXPORT int32_t armlet_run(const int32_t *code, char *const *table, const microkernels *kernels, int64_t *clock) {
     const program_header *program = (const program_header *)code;
-    bool fault = false;
-    job j = {
-        .task = {.kernels = kernels, .regions = table, .workspace = table[program->workspace_region], .fault = &fault},
-        .workspace_bytes = program->workspace_bytes};
+    fault trouble = {0};
+    job j = {.task = {.kernels = kernels,
+                      .regions = table,
+                      .workspace = table[program->workspace_region],
+                      .fault = &trouble},
+             .workspace_bytes = program->workspace_bytes};
     thread_pool *pool = NULL;
     int32_t commands_before = 0, faulty = 0;
     code = (const int32_t *)(program + 1);
     if (clock) *clock++ = now_ns();
-    for (int32_t g = 0; g < program->groups && !fault; g++) {
+    for (int32_t g = 0; g < program->groups && !faulty; g++) {
         const group_header *group = (const group_header *)code;
-        for (int32_t round = 0; round < group->rounds && !fault; round++) {
+        for (int32_t round = 0; round < group->rounds && !faulty; round++) {
             code = (const int32_t *)(group + 1);
-            for (int32_t c = 0; c < group->commands && !fault; c++) {
+            for (int32_t c = 0; c < group->commands && !faulty; c++) {
                 const command_header *command = (const command_header *)code;
                 run_band(&j, command, round, group->rounds, &pool);
                 if (clock) *clock++ = now_ns();
-                if (fault) faulty = commands_before + c + 1;
+                if (atomic_load_explicit(&trouble.met, memory_order_relaxed)) faulty = commands_before + c + 1;
                 code += command->words;
             }
         }
         commands_before += group->commands;
     }
     if (pool) pool_release(pool);
+    if (faulty) memcpy(j.task.workspace, trouble.figures, sizeof trouble.figures);
     return faulty;
 }

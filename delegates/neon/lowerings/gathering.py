@@ -12,6 +12,7 @@ from armlet.runtime.ops.base import Call
 
 MOST_COORDINATES = 6  # as in the C
 PLAIN_TYPES = "float32 float16 int8 uint8 int16 int32 uint32 int64 bool"
+_OUTSIDE = "{} is outside the range from 0 to {}"
 
 
 def indices_refusal(indices: Tensor) -> str | None:
@@ -51,7 +52,7 @@ def embed(builder: ProgramBuilder, call: Call[Any]) -> None:
     builder.emit(
         "gather_scaled",
         work=8 * output.size,
-        fault=_fault(table.shape[:1]),
+        fault=f"its id {_OUTSIDE}",
         input=builder.constant(table.value),
         scales=builder.constant(table.quantization.scales),
         indices=builder.input(call),
@@ -71,7 +72,7 @@ def _emit(
     builder.emit(
         "gather",
         work=call.output.nbytes // 2,
-        fault=_fault(sizes),
+        fault=f"its {'id' if position else 'index'} {_OUTSIDE}",
         input=builder.input(call, position),
         indices=builder.input(call, 1 - position),
         output=builder.output(call),
@@ -85,7 +86,3 @@ def _emit(
 
 def _entries(indices: Tensor, count: int, sizes: Shape) -> list[int]:
     return [indices.dtype.itemsize, count, len(sizes), *sizes, *[0] * (MOST_COORDINATES - len(sizes))]
-
-
-def _fault(sizes: Shape) -> str:
-    return f"an index is outside {f'an axis of size {sizes[0]}' if len(sizes) == 1 else f'axes of sizes {list(sizes)}'}"

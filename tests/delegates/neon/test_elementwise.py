@@ -138,7 +138,7 @@ def test_integer_division_survives_its_extremes_and_reports_a_zero(op):
     x = g.input((6,), "int32", values=[7, -7, 7, -7, -(2**31), 0])
     output = g.add(op, x, g.input((6,), "int32", values=[2, 2, -2, -2, -1, 5]))
     assert_twins_agree(g, output)
-    with pytest.raises(RuntimeError, match="Node 0 failed: it divides by 0"):
+    with pytest.raises(RuntimeError, match=rf"Node 0 \({op}\) failed: it divides by 0"):
         graphs.run(graphs.interpreter(g.model(output)), [[np.ones(6, np.int32), np.arange(6, dtype=np.int32)]])
 
 

@@ -64,7 +64,9 @@ def test_an_index_out_of_range_stops_the_program(op, index):
     g = Builder()
     output = g.add(op, g.input((5, 3)), g.input((2, 1), "int64", values=[1, index]))
     assert operators(g, output) == ["gather"]
-    with pytest.raises(RuntimeError, match="Node 0 failed: an index is outside an axis of size 5"):
+    with pytest.raises(
+        RuntimeError, match=rf"Node 0 \({op}\) failed: its index {index} is outside the range from 0 to 4"
+    ):
         graphs.run(graphs.interpreter(g.model(output)), g.feeds())
 
 

@@ -39,7 +39,7 @@ SCALAR_FLOAT_OPERATOR(f32_divide, x[i] / y[i])
 SCALAR_FLOAT_OPERATOR(f32_power, powf(x[i], y[i]))
 
 static inline int32_t faulted(const task *t) {
-    *t->fault = true;
+    report_fault(t, 0, 0);
     return 0;
 }
 

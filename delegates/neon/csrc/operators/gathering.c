@@ -18,7 +18,10 @@ static bool locate(const task *t, int32_t *positions, const void *indices, const
         int32_t position = 0;
         for (int32_t axis = 0; axis < c->depth; axis++) {
             const int64_t index = index_at(indices, c->index_size, i++);
-            if (index < 0 || index >= c->sizes[axis]) return !(*t->fault = true);
+            if (index < 0 || index >= c->sizes[axis]) {
+                report_fault(t, index, c->sizes[axis] - 1);
+                return false;
+            }
             position = position * c->sizes[axis] + (int32_t)index;
         }
         *positions++ = position;
