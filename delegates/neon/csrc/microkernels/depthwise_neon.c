@@ -24,11 +24,8 @@ TEMPLATE void s8_tile(const depthwise_arguments *a, int32_t x, int pixels, int32
         }
     } while (++pair < end);
     int8x8_t outputs[4];
-    EACH_PIXEL {
-        const s8_scaling *scaling = &group->scaling;
-        outputs[i] =
-            s8_narrow(s8_scale(low[i], scaling, 0, kind), s8_scale(high[i], scaling, 4, kind), &a->finish, kind);
-    }
+    const s8_lanes first = s8_lanes_of(&group->scaling, 0), second = s8_lanes_of(&group->scaling, 4);
+    EACH_PIXEL outputs[i] = s8_narrow(s8_scale(low[i], first, kind), s8_scale(high[i], second, kind), &a->finish, kind);
     int8_t *output = (int8_t *)a->output + x * a->output_stride;
     const int32_t output_stride = a->output_stride;
     EACH_PIXEL vst1_s8(output + i * output_stride, outputs[i]);

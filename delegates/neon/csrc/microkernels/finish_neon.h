@@ -7,13 +7,20 @@
 #include "microkernels/finish.h"
 #include "microkernels/templates.h"
 
-TEMPLATE int16x4_t s8_scale(int32x4_t sums, const s8_scaling *scaling, int lane, int32_t kind) {
-    int32x4_t right = vld1q_s32(scaling->right + lane);
-    if (kind == S8_GENERAL) sums = vshlq_s32(sums, vld1q_s32(scaling->left + lane));
-    sums = vqrdmulhq_s32(sums, vld1q_s32(scaling->multiplier + lane));
+typedef struct {
+    int32x4_t multiplier, right, left;
+} s8_lanes;
+
+TEMPLATE s8_lanes s8_lanes_of(const s8_scaling *s, int lane) {
+    return (s8_lanes){vld1q_s32(s->multiplier + lane), vld1q_s32(s->right + lane), vld1q_s32(s->left + lane)};
+}
+
+TEMPLATE int16x4_t s8_scale(int32x4_t sums, s8_lanes lanes, int32_t kind) {
+    if (kind == S8_GENERAL) sums = vshlq_s32(sums, lanes.left);
+    sums = vqrdmulhq_s32(sums, lanes.multiplier);
     // vrshl rounds ties up, so a negative value that is to be shifted first loses 1.
-    if (kind != S8_RELU) sums = vsraq_n_s32(sums, kind == S8_LINEAR ? sums : vandq_s32(sums, right), 31);
-    return vqmovn_s32(vrshlq_s32(sums, right));
+    if (kind != S8_RELU) sums = vsraq_n_s32(sums, kind == S8_LINEAR ? sums : vandq_s32(sums, lanes.right), 31);
+    return vqmovn_s32(vrshlq_s32(sums, lanes.right));
 }
 
 TEMPLATE int8x8_t s8_narrow(int16x4_t low, int16x4_t high, const finish *f, int32_t kind) {

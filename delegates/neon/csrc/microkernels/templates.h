@@ -6,4 +6,7 @@
 #define UNROLLED(i, count) _Pragma("GCC unroll 36") for (int i = 0; i < (count); i++)
 #define ROLLED(i, count) _Pragma("GCC unroll 1") for (int i = 0; i < (count); i++)
 
+// Hides where a NEON value came from. Otherwise Clang takes a widened load through the stack, and multiplies out sums.
+#define OPAQUE(vector) __asm__("" : "+w"(vector))
+
 #endif

@@ -12,7 +12,11 @@ TEMPLATE shorts shorts_mla(shorts a, shorts b, int n) {
     __asm__("vmla.i16 %q0, %q1, %q2" : "+w"(a) : "w"(b), "w"(vdupq_n_s16((int16_t)n)));  // not a shift and an add
     return a;
 }
-TEMPLATE shorts shorts_load(const int8_t *pixel) { return vmovl_s8(vld1_s8(pixel)); }
+TEMPLATE shorts shorts_load(const int8_t *pixel) {
+ int8x8_t bytes = vld1_s8(pixel);
+ OPAQUE(bytes);
+ return vmovl_s8(bytes);
+}
 TEMPLATE void shorts_store(int16_t *point, shorts value) { vst1q_s16(point, value); }
 
 TEMPLATE words words_add(words a, words b) { return vaddq_u32(a, b); }
@@ -40,23 +44,26 @@ TEMPLATE void s8_output(const winograd_arguments *a, int32_t kind) {
     const s8_winograd_tile *tile = a->scaling;
     for (int32_t index = 0; index * 8 < channels; index++, tile++) {
         const int32_t channel = first_lane(index, 8, channels);
-        words half[2][WINOGRAD_OUTPUTS][WINOGRAD_INPUTS], sums[WINOGRAD_OUTPUTS];
-        ROLLED(side, 2) words_output_columns(a->points + 4 * (channel + 4 * side), a->point_stride, half[side]);
-        ROLLED(row, WINOGRAD_OUTPUTS) {
-            int16x4_t scaled[2][WINOGRAD_OUTPUTS];
-            UNROLLED(side, 2) {
-                words_output_axis(half[side][row], sums);
+        int16x4_t scaled[WINOGRAD_OUTPUTS][2][WINOGRAD_OUTPUTS];
+        ROLLED(side, 2) {
+            words half[WINOGRAD_OUTPUTS][WINOGRAD_INPUTS], sums[WINOGRAD_OUTPUTS];
+            words_output_columns(a->points + 4 * (channel + 4 * side), a->point_stride, half);
+            const int32x4_t bias = vld1q_s32(tile->bias + 4 * side);
+            const s8_lanes lanes = s8_lanes_of(&tile->scaling, 4 * side);
+            ROLLED(row, WINOGRAD_OUTPUTS) {
+                words_output_axis(half[row], sums);
                 UNROLLED(column, WINOGRAD_OUTPUTS) {
+                    OPAQUE(sums[column]);
                     int32x4_t sum = vreinterpretq_s32_u32(vmulq_n_u32(sums[column], INVERSE_OF_9));
-                    sum = vsraq_n_s32(vld1q_s32(tile->bias + 4 * side), sum, WINOGRAD_SCALE_BITS);
-                    scaled[side][column] = s8_scale(sum, &tile->scaling, 4 * side, kind);
+                    scaled[row][side][column] = s8_scale(vsraq_n_s32(bias, sum, WINOGRAD_SCALE_BITS), lanes, kind);
                 }
             }
+        }
+        ROLLED(row, WINOGRAD_OUTPUTS) {
             int8x8_t outputs[WINOGRAD_OUTPUTS];
-            UNROLLED(column, WINOGRAD_OUTPUTS)
-            outputs[column] = s8_narrow(scaled[0][column], scaled[1][column], &f, kind);
+            UNROLLED(i, WINOGRAD_OUTPUTS) outputs[i] = s8_narrow(scaled[row][0][i], scaled[row][1][i], &f, kind);
             int8_t *pixel = (int8_t *)a->rows[row] + channel;
-            UNROLLED(column, WINOGRAD_OUTPUTS) vst1_s8(pixel, outputs[column]), pixel += channels;
+            UNROLLED(i, WINOGRAD_OUTPUTS) vst1_s8(pixel, outputs[i]), pixel += channels;
         }
     }
 }
