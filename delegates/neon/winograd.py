@@ -13,7 +13,7 @@ from armlet.delegates.neon.weights import Arithmetic, pack
 EXTRA_BYTES = 3 * 2**20
 
 # Modelled cycles: of a direct multiply-accumulate and of a transformed one, and of a tile for each channel in and out.
-_CYCLES = {1: (0.45, 0.61, 130, 230), 4: (1.21, 1.21, 300, 260)}
+_CYCLES = {1: (0.47, 0.61, 150, 340), 4: (1.22, 1.21, 340, 340)}
 _POINTS = 36
 _MOST_WEIGHT = 32767 // 144  # that still fits int16 once transformed
 _MOST_MAGNITUDE = 2**25 // 128 - 1  # of one channel's weights, so that 64 times their sum fits int32
