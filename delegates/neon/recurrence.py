@@ -42,7 +42,9 @@ def activation(call: Call[Any]) -> tuple[Any, ...]:
     return call.op.activation == "TANH", *map(float, CLAMPS.get(call.op.activation, UNBOUNDED))
 
 
-def stack(builder: ProgramBuilder, call: Call[Any], x: Tensor, weights: Sequence[Tensor], biases: Sequence[Tensor] = ()) -> Matrix:
+def stack(
+    builder: ProgramBuilder, call: Call[Any], x: Tensor, weights: Sequence[Tensor], biases: Sequence[Tensor] = ()
+) -> Matrix:
     """One matrix for multiplying `x` by all of `weights`."""
     units, depth = weights[0].shape
     channels = max(units * len(weights), 8)
@@ -63,7 +65,11 @@ def stack(builder: ProgramBuilder, call: Call[Any], x: Tensor, weights: Sequence
         kind, arithmetic = _INT8, Arithmetic.of_sums(1, bias, x.zero_point)
     else:
         kind, arithmetic = _ASYMMETRIC if call.op.asymmetric_quantize_inputs else _SYMMETRIC, Arithmetic.of_sums()
-        parts = [values.sum(1, np.int32), joined([t.quantization.scales for t in weights if t.quantization], np.float32), bias]
+        parts = [
+            values.sum(1, np.int32),
+            joined([t.quantization.scales for t in weights if t.quantization], np.float32),
+            bias,
+        ]
     parts = [pack("gemm", values, (channels, 1, depth), (depth, 0, 1), arithmetic), *parts]
     head = np.zeros(_HEAD_BYTES // 4, np.int32)
     head[: 4 + len(parts)] = kind, channels, depth, *accumulate([part.nbytes for part in parts], initial=_HEAD_BYTES)

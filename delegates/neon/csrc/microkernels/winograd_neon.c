@@ -13,9 +13,9 @@ TEMPLATE shorts shorts_mla(shorts a, shorts b, int n) {
     return a;
 }
 TEMPLATE shorts shorts_load(const int8_t *pixel) {
- int8x8_t bytes = vld1_s8(pixel);
- OPAQUE(bytes);
- return vmovl_s8(bytes);
+    int8x8_t bytes = vld1_s8(pixel);
+    OPAQUE(bytes);
+    return vmovl_s8(bytes);
 }
 TEMPLATE void shorts_store(int16_t *point, shorts value) { vst1q_s16(point, value); }
 

@@ -39,10 +39,11 @@ void multiply_by_matrix(const task *t, const matrix *m, const void *input, int32
             t->kernels->s8_gemm_4x8(&a);
             continue;
         }
-        dynamic_quantization q = quantize_batch(t, (int8_t *)spare, (const float *)vector, m->depth, m->kind == ASYMMETRIC_MATRIX);
+        dynamic_quantization q =
+            quantize_batch(t, (int8_t *)spare, (const float *)vector, m->depth, m->kind == ASYMMETRIC_MATRIX);
         t->kernels->s8_gemm_4x8(&a);
-        const sums_to_floats s = {m->channels, (const int32_t *)(base + m->weight_sums), (const float *)(base + m->weight_scales),
-                                  (const float *)(base + m->bias), unbounded};
+        const sums_to_floats s = {m->channels, (const int32_t *)(base + m->weight_sums),
+                                  (const float *)(base + m->weight_scales), (const float *)(base + m->bias), unbounded};
         t->kernels->s32_to_f32(a.output, 1, &s, q);
     }
 }
@@ -51,5 +52,6 @@ OPERATOR(project, source input, matrix; destination output; int32_t vectors;) {
     const matrix *m = start_of(t, p->matrix);
     const span own = share_of(t, p->vectors, TILE_PIXELS);
     const char *input = (const char *)start_of(t, p->input) + own.begin * m->depth * (m->kind == INT8_MATRIX ? 1 : 4);
-    multiply_by_matrix(t, m, input, own.end - own.begin, (int32_t *)start_of(t, p->output) + own.begin * m->channels, t->workspace);
+    multiply_by_matrix(t, m, input, own.end - own.begin, (int32_t *)start_of(t, p->output) + own.begin * m->channels,
+                       t->workspace);
 }

@@ -28,8 +28,8 @@ static void activate(const task *t, float *output, const float *input, int32_t c
 }
 
 // With no `memory` it is the plain cell, which has one gate.
-OPERATOR(float_cell, source projected, matrix; destination output, hidden, memory; sequence sequence; activation activation;
-         float_bounds memory_bounds;) {
+OPERATOR(float_cell, source projected, matrix; destination output, hidden, memory; sequence sequence;
+         activation activation; float_bounds memory_bounds;) {
     const sequence s = p->sequence;
     const matrix *m = start_of(t, p->matrix);
     const microkernels *k = t->kernels;
@@ -39,7 +39,8 @@ OPERATOR(float_cell, source projected, matrix; destination output, hidden, memor
         for (int32_t b = 0; b < s.batch; b++) {
             const int32_t vector = time * s.time_stride + b * s.batch_stride;
             float *gates = sums + b * m->channels, *hidden = (float *)start_of(t, p->hidden) + b * s.units;
-            k->f32_add(gates, gates, (const float *)start_of(t, p->projected) + vector * m->channels, m->channels, &unbounded);
+            k->f32_add(gates, gates, (const float *)start_of(t, p->projected) + vector * m->channels, m->channels,
+                       &unbounded);
             if (is_present(p->memory)) {
                 float *memory = (float *)start_of(t, p->memory) + b * s.units, *candidate = gates + 3 * s.units;
                 k->f32_logistic(gates, gates, 3 * s.units);
@@ -65,7 +66,8 @@ OPERATOR(integer_lstm, source projected, matrix, logistic, tanh, memory_tanh; de
     const sequence s = p->sequence;
     const matrix *m = start_of(t, p->matrix);
     const int16_t *memory_tanh = start_of(t, p->memory_tanh);
-    const int32_t low = p->memory_limit ? -p->memory_limit : INT16_MIN, high = p->memory_limit ? p->memory_limit : INT16_MAX;
+    const int32_t low = p->memory_limit ? -p->memory_limit : INT16_MIN,
+                  high = p->memory_limit ? p->memory_limit : INT16_MAX;
     int32_t *sums = (int32_t *)t->workspace;
     for (int32_t time = 0; time < s.times; time++) {
         multiply_by_matrix(t, m, start_of(t, p->hidden), s.batch, sums, (char *)(sums + s.batch * m->channels));
@@ -97,14 +99,16 @@ OPERATOR(integer_lstm, source projected, matrix, logistic, tanh, memory_tanh; de
 // Each filter's newest response goes in at the end of its memory, which its time weights then sum.
 // Moving the whole state along by one leaves in each last place only what is about to be overwritten.
 OPERATOR(svdf, source responses, times, bias; destination output, state;
-         int32_t batch, units, rank, length, response_stride, is_float; activation activation; factor to_state; rescaling to_output;) {
+         int32_t batch, units, rank, length, response_stride, is_float; activation activation; factor to_state;
+         rescaling to_output;) {
     const int32_t filters = p->units * p->rank, taps = p->rank * p->length, item_bytes = p->is_float ? 4 : 2;
     char *state = start_of(t, p->state);
     memmove(state, state + item_bytes, (p->batch * filters * p->length - 1) * item_bytes);
     for (int32_t b = 0; b < p->batch && p->is_float; b++) {
         const float *responses = (const float *)start_of(t, p->responses) + b * p->response_stride;
         const float *weights = start_of(t, p->times), *bias = start_of(t, p->bias);
-        float *memory = (float *)state + b * filters * p->length, *output = (float *)start_of(t, p->output) + b * p->units;
+        float *memory = (float *)state + b * filters * p->length,
+              *output = (float *)start_of(t, p->output) + b * p->units;
         for (int32_t i = 0; i < filters; i++) memory[(i + 1) * p->length - 1] = responses[i];
         for (int32_t unit = 0; unit < p->units; unit++) {
             float sum = bias ? bias[unit] : 0;
@@ -115,11 +119,13 @@ OPERATOR(svdf, source responses, times, bias; destination output, state;
         activate(t, output, output, p->units, &p->activation);
     }
     for (int32_t b = 0; b < p->batch && !p->is_float; b++) {
-        const int32_t *responses = (const int32_t *)start_of(t, p->responses) + b * p->response_stride, *bias = start_of(t, p->bias);
+        const int32_t *responses = (const int32_t *)start_of(t, p->responses) + b * p->response_stride,
+                      *bias = start_of(t, p->bias);
         const int16_t *weights = start_of(t, p->times);
         int16_t *memory = (int16_t *)state + b * filters * p->length;
         int8_t *output = (int8_t *)start_of(t, p->output) + b * p->units;
-        for (int32_t i = 0; i < filters; i++) memory[(i + 1) * p->length - 1] = (int16_t)within_int16(times_factor(responses[i], p->to_state));
+        for (int32_t i = 0; i < filters; i++)
+            memory[(i + 1) * p->length - 1] = (int16_t)within_int16(times_factor(responses[i], p->to_state));
         for (int32_t unit = 0; unit < p->units; unit++) {
             uint32_t sum = bias ? (uint32_t)bias[unit] : 0;
 #pragma GCC unroll 4
