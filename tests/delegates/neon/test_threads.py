@@ -82,7 +82,7 @@ def test_workers_are_kept_for_the_next_interpreter_and_sleep_between_runs(tmp_pa
         for _ in range(3):
             result(fresh())
         assert len(workers) == 2 and threads() - before == workers
-        while any(open(f"/proc/self/task/{worker}/stat").read().rpartition(")")[2].split()[0] != "S" for worker in workers):
+        while not all(") S " in open(f"/proc/self/task/{worker}/stat").read() for worker in workers):
             time.sleep(0.01)
         """,
     )

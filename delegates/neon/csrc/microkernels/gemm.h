@@ -59,6 +59,16 @@ typedef struct {
     int8_t weights[4][2];
 } s8_correction;
 
+// What s8_pack_block makes a block of: 8 weights for each of 8 channels, each (int8_t)(stored ^ sign_flip) -
+// zero_point. It saturates them, adds each channel's to `sums`, and gives each half of the channels a mark.
+typedef struct {
+    const uint8_t *weights;
+    int32_t channel_stride, zero_point;
+    uint8_t sign_flip;
+} s8_block_source;
+
+enum { TOO_LARGE_BY_FOURS = 1, TOO_LARGE_ALONE = 2 };  // or at the very limit
+
 #ifdef __arm__
 #define GEMM_FIELD_AT(field, offset) _Static_assert(offsetof(gemm_arguments, field) == offset, #field)
 GEMM_FIELD_AT(segments_end, GEMM_SEGMENTS_END);

@@ -18,3 +18,8 @@ EXPORT const microkernels *armlet_neon_microkernels(void) { return getauxval(AT_
 #else
 EXPORT const microkernels *armlet_neon_microkernels(void) { return NULL; }
 #endif
+
+const microkernels *best_microkernels(void) {
+    const microkernels *best = armlet_neon_microkernels();
+    return best ? best : &portable;
+}

@@ -18,4 +18,7 @@ typedef struct {
     MICROKERNELS(DECLARE_ENTRY)
 } microkernels;
 
+// For work whose result is the same either way, such as packing.
+const microkernels *best_microkernels(void);
+
 #endif

@@ -6,6 +6,7 @@
 
 enum {
     HALF_CHANNELS = 4,
+    LANES = 2 * HALF_CHANNELS,
     PAIRS = BLOCK_INPUTS / 2,
     CYCLES_SAVED_BY_FOURS = 16,  // modelled, for a block and four pixels
     CYCLES_OF_CORRECTION = 28,
@@ -32,137 +33,121 @@ static int32_t offsets_bytes(const weight_layout *layout) { return round_up(4 * 
 
 // One tile's part of one segment.
 typedef struct {
+    const microkernels *kernels;
     const weight_layout *layout;
     const uint8_t *weights;
     int32_t channels, blocks;
     int8_t *packed;
-    // By half of the channels and block, modulo MARKS: whether to look there for weights that are too large.
-    bool too_large_for[2][2][MARKS];
-    int32_t marked[2];
+    uint8_t marks[MARKS][2];  // by block and half. In a longer segment, blocks share them
 } segment;
 
-enum { BY_PAIRS, BY_FOURS };
-
-static inline void load_block_row(const segment *s, int32_t channel, int32_t block, int32_t *row) {
+// With its zero point taken away. Past the last channel or input, it is 0.
+static int32_t weight_at(const segment *s, int32_t channel, int32_t k) {
     const weight_layout *layout = s->layout;
-    const uint8_t *stored = s->weights + channel * layout->channel_stride + block * BLOCK_INPUTS * layout->depth_stride;
-    int32_t present = channel < s->channels ? layout->depth - block * BLOCK_INPUTS : 0;
-    if (present >= BLOCK_INPUTS && layout->depth_stride == 1 && !layout->is_unsigned) {
-#pragma GCC unroll 8
-        for (int k = 0; k < BLOCK_INPUTS; k++) row[k] = (int8_t)stored[k] - layout->weight_zero_point;
-    } else {
-#pragma GCC unroll 8
-        for (int k = 0; k < BLOCK_INPUTS; k++)
-            row[k] = k < present ? s8_weight(layout, stored + k * layout->depth_stride) : 0;
-    }
+    if (channel >= s->channels || k >= layout->depth) return 0;
+    return s8_weight(layout, s->weights + channel * layout->channel_stride + k * layout->depth_stride);
 }
 
-static inline int8_t *packed_weight(const segment *s, int32_t block, int32_t channel, int k) {
-    return s->packed + block * BLOCK_BYTES + k / 2 * 2 * TILE_CHANNELS + 2 * channel + k % 2;
-}
-
-// Writes every weight as if it fitted, adds to each channel's sum, and marks where some may not fit.
-static void write_blocks(segment *s, uint32_t *sums) {
+// Writes every weight as if it fitted, and counts the halves of blocks that have each mark.
+static void write_blocks(segment *s, uint32_t *sums, int32_t *marked) {
+    const weight_layout *layout = s->layout;
+    const int32_t whole_blocks = s->channels == TILE_CHANNELS ? layout->depth / BLOCK_INPUTS : 0;
+    s8_block_source source = {.zero_point = layout->weight_zero_point - 128 * layout->is_unsigned,
+                              .sign_flip = layout->is_unsigned ? 0x80 : 0};
     for (int32_t block = 0; block < s->blocks; block++) {
-        for (int half = 0; half < 2; half++) {
-            int32_t any_of_one = 0, any_of_four = 0;
-            for (int channel = half * HALF_CHANNELS; channel < (half + 1) * HALF_CHANNELS; channel++) {
-                int32_t row[BLOCK_INPUTS], magnitudes[2] = {0, 0}, sum = 0;
-                load_block_row(s, channel, block, row);
-                int8_t *packed = packed_weight(s, block, channel, 0);
-#pragma GCC unroll 8
-                for (int k = 0; k < BLOCK_INPUTS; k++) {
-                    packed[k / 2 * 2 * TILE_CHANNELS + k % 2] = (int8_t)row[k];
-                    sum += row[k];
-                    magnitudes[k % 2] += abs(row[k]);
-                    any_of_one |= abs(row[k]);
-                }
-                sums[channel] += (uint32_t)sum;
-                any_of_four |= magnitudes[0] | magnitudes[1];
+        uint8_t gathered[BLOCK_BYTES], marks[2];
+        const uint8_t *first = s->weights + block * BLOCK_INPUTS * layout->depth_stride;
+        source.weights = gathered;
+        source.channel_stride = BLOCK_INPUTS;
+        if (block >= whole_blocks) {
+            for (int i = 0; i < BLOCK_BYTES; i++) {
+                int32_t weight = weight_at(s, i / BLOCK_INPUTS, block * BLOCK_INPUTS + i % BLOCK_INPUTS);
+                gathered[i] = (uint8_t)(weight + layout->weight_zero_point);
             }
-            bool too_large[2] = {any_of_one > 127, any_of_one > 127 || any_of_four > MOST_MAGNITUDE_IN_16_BITS};
-            for (int summing = BY_PAIRS; summing <= BY_FOURS; summing++) {
-                bool *mark = &s->too_large_for[summing][half][block % MARKS];
-                *mark = too_large[summing] || (block >= MARKS && *mark);
-                s->marked[summing] += too_large[summing];
+        } else if (layout->depth_stride == 1) {
+            source.weights = first;
+            source.channel_stride = layout->channel_stride;
+        } else {
+            const int32_t channel_stride = layout->channel_stride;
+            for (int k = 0; k < BLOCK_INPUTS; k++, first += layout->depth_stride) {
+                UNROLLED(channel, TILE_CHANNELS) gathered[channel * BLOCK_INPUTS + k] = first[channel * channel_stride];
             }
+        }
+        int32_t block_sums[TILE_CHANNELS] = {0};
+        s->kernels->s8_pack_block(s->packed + block * BLOCK_BYTES, &source, block_sums, marks);
+        UNROLLED(channel, TILE_CHANNELS) sums[channel] += (uint32_t)block_sums[channel];
+        UNROLLED(half, 2) {
+            s->marks[block % MARKS][half] = marks[half] | (block < MARKS ? 0 : s->marks[block % MARKS][half]);
+            marked[marks[half]]++;
         }
     }
 }
 
-typedef int32_t half_block[HALF_CHANNELS][BLOCK_INPUTS];
-
-// By how much the 16-bit sum that holds input k of a channel is too large.
-static int32_t excess(const int32_t *row, int k, int summing) {
-    int32_t magnitude = abs(row[k]) + abs(row[k ^ 2]);
-    if (summing == BY_FOURS) magnitude += abs(row[k ^ 4]) + abs(row[k ^ 6]);
-    return max_of(magnitude - MOST_MAGNITUDE_IN_16_BITS, 0);
+static s8_correction correction_at(const segment *s, int32_t block, int pair) {
+    return (s8_correction){.offset = (block - s->blocks) * BLOCK_INPUTS + 2 * pair};
 }
 
-// Takes weights out until every sum fits. A correction covers one pair of inputs, so it picks the pair that helps most.
-static void thin_out(half_block kept, int summing) {
-    for (;;) {
-        int32_t relief[PAIRS] = {0}, best = 0;
-        for (int channel = 0; channel < HALF_CHANNELS; channel++) {
-            for (int k = 0; k < BLOCK_INPUTS; k++) {
-                relief[k / 2] += min_of(excess(kept[channel], k, summing), abs(kept[channel][k]));
-            }
-        }
-        for (int pair = 1; pair < PAIRS; pair++) best = relief[pair] > relief[best] ? pair : best;
-        if (!relief[best]) return;
-        for (int channel = 0; channel < HALF_CHANNELS; channel++) {
-            for (int k = 2 * best; k < 2 * best + 2; k++) {
-                if (excess(kept[channel], k, summing)) kept[channel][k] = 0;
-            }
-        }
-    }
-}
-
-// Rewrites half a block with what fits, and lists the rest. Returns how many corrections that took.
-static int32_t correct(const segment *s, stream *out, int32_t block, int half, int summing) {
-    half_block rest, kept;
-    for (int channel = 0; channel < HALF_CHANNELS; channel++) {
-        load_block_row(s, half * HALF_CHANNELS + channel, block, rest[channel]);
-        for (int k = 0; k < BLOCK_INPUTS; k++) kept[channel][k] = nearest_s8(rest[channel][k]);
-    }
-    thin_out(kept, summing);
-    unsigned unfinished_pairs = 0;
-    for (int channel = 0; channel < HALF_CHANNELS; channel++) {
-        for (int k = 0; k < BLOCK_INPUTS; k++) {
-            *packed_weight(s, block, half * HALF_CHANNELS + channel, k) = (int8_t)kept[channel][k];
-            if (rest[channel][k] -= kept[channel][k]) unfinished_pairs |= 1u << k / 2;
-        }
-    }
-    int32_t count = 0;
+// Lists what saturating to int8 cut off the weights of half a block.
+static void restore_saturated(const segment *s, stream *out, int32_t block, int half) {
     for (int pair = 0; pair < PAIRS; pair++) {
-        for (bool more = unfinished_pairs >> pair & 1; more; count++) {
-            s8_correction correction = {.offset = (block - s->blocks) * BLOCK_INPUTS + 2 * pair};
-            more = false;
-            for (int i = 0; i < 2 * HALF_CHANNELS; i++) {
-                int32_t *weight = &rest[i / 2][2 * pair + i % 2];
-                more |= (*weight -= correction.weights[i / 2][i % 2] = nearest_s8(*weight)) != 0;
-            }
-            append(out, &correction, sizeof correction);
+        s8_correction correction = correction_at(s, block, pair), again = correction;
+        bool is_cut = false, is_cut_again = false;
+        for (int lane = 0; lane < LANES; lane++) {
+            int32_t weight = weight_at(s, half * HALF_CHANNELS + lane / 2, block * BLOCK_INPUTS + 2 * pair + lane % 2);
+            int32_t rest = weight - nearest_s8(weight);
+            is_cut |= (correction.weights[lane / 2][lane % 2] = nearest_s8(rest)) != 0;
+            is_cut_again |= (again.weights[lane / 2][lane % 2] = (int8_t)(rest - nearest_s8(rest))) != 0;
         }
+        if (is_cut) append(out, &correction, sizeof correction);
+        if (is_cut_again) append(out, &again, sizeof again);
     }
-    return count;
+}
+
+// While a 16-bit sum over these pairs of inputs could overflow, moves to the list the pair whose going helps most.
+static void thin_out(const segment *s, stream *out, int32_t block, int half, span pairs) {
+    int8_t (*weights)[2][LANES] = (int8_t (*)[2][LANES])(s->packed + block * BLOCK_BYTES);
+    for (;;) {
+        int32_t relief[PAIRS] = {0};
+        int best = -1;
+        for (int lane = 0; lane < LANES; lane++) {
+            int32_t excess = -MOST_MAGNITUDE_IN_16_BITS;
+            for (int pair = pairs.begin; pair < pairs.end; pair++) excess += abs(weights[pair][half][lane]);
+            for (int pair = pairs.begin; pair < pairs.end && excess > 0; pair++) {
+                relief[pair] += min_of(excess, abs(weights[pair][half][lane]));
+                if (best < 0 || relief[pair] > relief[best]) best = pair;
+            }
+        }
+        if (best < 0) return;
+        s8_correction correction = correction_at(s, block, best);
+        memcpy(correction.weights, weights[best][half], LANES);
+        memset(weights[best][half], 0, LANES);
+        append(out, &correction, sizeof correction);
+    }
 }
 
 static void pack_segment(segment *s, stream *out, uint32_t *sums) {
     s8_segment *header = reserve(out, sizeof *header + s->blocks * BLOCK_BYTES);
     if (!header) return;
     s->packed = (int8_t *)(header + 1);
-    s->marked[BY_PAIRS] = s->marked[BY_FOURS] = 0;
-    write_blocks(s, sums);
-    int32_t more_corrections = s->marked[BY_FOURS] - s->marked[BY_PAIRS];
-    int summing = more_corrections * CYCLES_OF_CORRECTION < s->blocks * CYCLES_SAVED_BY_FOURS ? BY_FOURS : BY_PAIRS;
-    *header = (s8_segment){summing == BY_FOURS ? s->blocks : -s->blocks, s->marked[summing] > 0};
-    int32_t *counts = header->corrected ? reserve(out, 2 * sizeof *counts) : NULL;
+    int32_t marked[4] = {0};
+    write_blocks(s, sums, marked);
+    const bool by_fours = marked[TOO_LARGE_BY_FOURS] * CYCLES_OF_CORRECTION < s->blocks * CYCLES_SAVED_BY_FOURS;
+    const bool corrected = marked[TOO_LARGE_BY_FOURS | TOO_LARGE_ALONE] || (by_fours && marked[TOO_LARGE_BY_FOURS]);
+    *header = (s8_segment){by_fours ? s->blocks : -s->blocks, corrected};
+    int32_t *counts = corrected ? reserve(out, 2 * sizeof *counts) : NULL;
     for (int half = 0; half < 2 && counts; half++) {
-        counts[half] = 0;
+        const int32_t before = out->used;
         for (int32_t block = 0; block < s->blocks; block++) {
-            if (s->too_large_for[summing][half][block % MARKS]) counts[half] += correct(s, out, block, half, summing);
+            const uint8_t mark = s->marks[block % MARKS][half];
+            if (mark & TOO_LARGE_ALONE) restore_saturated(s, out, block, half);
+            if (mark && by_fours) {
+                thin_out(s, out, block, half, (span){0, PAIRS});
+            } else if (mark & TOO_LARGE_ALONE) {
+                thin_out(s, out, block, half, (span){0, 2});
+                thin_out(s, out, block, half, (span){2, PAIRS});
+            }
         }
+        counts[half] = (out->used - before) / (int32_t)sizeof(s8_correction);
     }
 }
 
@@ -171,6 +156,7 @@ int32_t armlet_pack_s8_gemm(char *packed, int32_t capacity, const weight_layout 
     stream out = {packed, 0, capacity};
     int32_t *offsets = reserve(&out, offsets_bytes(layout));
     segment s;
+    s.kernels = best_microkernels();
     s.layout = layout;
     s.channels = min_of(layout->channels, TILE_CHANNELS);
     s.blocks = (layout->depth + BLOCK_INPUTS - 1) / BLOCK_INPUTS;
