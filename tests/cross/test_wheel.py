@@ -6,7 +6,6 @@ import zipfile
 from dataclasses import replace
 
 import pytest
-from packaging.metadata import Metadata
 
 from armlet.cross import elf
 from armlet.cross.board import load_board
@@ -34,6 +33,8 @@ def test_the_real_library_needs_only_glibc_2_17_and_no_cpp(tmp_path):
 
 
 def test_the_record_and_the_metadata_are_right(small_package, tmp_path):
+    from packaging.metadata import Metadata  # a board collects this module too, and has an older `packaging`
+
     with zipfile.ZipFile(build_wheel(load_board("imx6q"), tmp_path)) as archive:
         files = {name: archive.read(name) for name in archive.namelist()}
     record, metadata = (next(name for name in files if name.endswith(end)) for end in ("/RECORD", "/METADATA"))
