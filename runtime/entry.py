@@ -100,6 +100,12 @@ class Entry:
             "pass experimental_preserve_all_tensors=True to read it"
         )
 
+    def copy(self, index: int) -> Any:
+        """In tflite_runtime's forms: a NumPy scalar where there are no axes, and objects for text."""
+        value = self.get(index)
+        value = value.astype(object) if value.dtype.kind == "S" else value.copy()
+        return value if value.ndim else value[()]
+
     def reset_variables(self) -> None:
         for tensor in self.plan.tensors if self.plan else ():
             if tensor.is_variable and tensor.data is not None:
@@ -118,6 +124,6 @@ class Entry:
             raise ValueError(f"Cannot set tensor: Dimension mismatch. Got {got} but expected {expected} {place}")
         if self.plan is None:
             raise ValueError("Cannot set tensor: Tensor is unallocated. Try calling allocate_tensors() first")
-        if index not in self.input_shapes and not tensor.is_variable:
-            raise ValueError(f"Cannot set tensor {index} ({tensor.name}): it is neither an input nor a variable")
+        if tensor.constant or not (tensor.is_variable or index in self.input_shapes or index in self.subgraph.outputs):
+            raise ValueError(f"Cannot set tensor {index} ({tensor.name}): it is a constant or an intermediate result")
         self.plan.store(index, array)

@@ -84,12 +84,12 @@ class Interpreter:
         self._invoke(self._main)
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
-        """Copies `value`, which has exactly the tensor's type and shape, into an input or a variable tensor."""
+        """Copies `value`, which has exactly the tensor's type and shape, into an input, output or variable."""
         self._main.set(tensor_index, value)
 
-    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
+    def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
         """A copy of an input, output, constant or variable; of any tensor under `experimental_preserve_all_tensors`."""
-        return (self._entry(subgraph_index) if subgraph_index else self._main).get(tensor_index).copy()
+        return (self._entry(subgraph_index) if subgraph_index else self._main).copy(tensor_index)
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         """A function that gives a view of the tensor. Hold the function: `invoke()` refuses while a view is alive."""
@@ -136,8 +136,8 @@ class Interpreter:
         return len(self._scope.graph.subgraphs)
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
-        signatures = self._scope.graph.signatures
-        return {s.key: {"inputs": sorted(s.inputs), "outputs": sorted(s.outputs)} for s in signatures}
+        signatures = self._get_full_signature_list()
+        return {key: {side: list(names) for side, names in sides.items()} for key, sides in signatures.items()}
 
     def get_signature_runner(self, signature_key: str | None = None) -> SignatureRunner:
         """`signature_key` may be left out where the model has exactly one signature."""
@@ -180,7 +180,10 @@ class Interpreter:
         return [self._get_op_details(index) for index in range(len(self._main.subgraph.nodes))]
 
     def _get_full_signature_list(self) -> dict[str, dict[str, dict[str, int]]]:
-        return {s.key: {"inputs": dict(s.inputs), "outputs": dict(s.outputs)} for s in self._scope.graph.signatures}
+        return {
+            s.key: {"inputs": dict(sorted(s.inputs.items())), "outputs": dict(sorted(s.outputs.items()))}
+            for s in self._scope.graph.signatures
+        }
 
     def _entry(self, subgraph_index: int) -> Entry:
         if subgraph_index not in self._entries:
@@ -235,7 +238,7 @@ class SignatureRunner:
         self._interpreter, self._entry = interpreter, interpreter._entry(signature.subgraph)
         self._inputs, self._outputs = dict(sorted(signature.inputs.items())), dict(sorted(signature.outputs.items()))
 
-    def __call__(self, /, **inputs: Any) -> dict[str, Array]:
+    def __call__(self, /, **inputs: Any) -> dict[str, Any]:
         if inputs.keys() != self._inputs.keys():
             raise ValueError(f"Invalid inputs for this signature: got {sorted(inputs)}, expected {list(self._inputs)}")
         for name, value in inputs.items():
@@ -244,7 +247,7 @@ class SignatureRunner:
         for name, value in inputs.items():
             self._entry.set(self._inputs[name], value)
         self._interpreter._invoke(self._entry)
-        return {name: self._entry.get(index).copy() for name, index in self._outputs.items()}
+        return {name: self._entry.copy(index) for name, index in self._outputs.items()}
 
     def get_input_details(self) -> dict[str, dict[str, Any]]:
         return {name: tensor_details(index, self._entry.tensor(index)) for name, index in self._inputs.items()}

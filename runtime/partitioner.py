@@ -63,6 +63,8 @@ class Partitioner:
             return f"last_delegate_node_index is {last}"
         if call.op.name in delegate.exclude_ops:
             return f"exclude_ops has {call.op.name}"
+        if call.op.replacement:
+            return "a kernel of the user's is registered for it"
         if call.index in self._resolved.blockers and not delegate.takes_unknown_ops:
             return self._resolved.blockers[call.index]
         for tensor in (*call.inputs, *call.outputs):

@@ -53,7 +53,7 @@ class Plan:
         self.values: Values = [None] * (len(tensors) + 1)
         self.delegated: dict[int, Delegated] = {}  # by position in `steps`
         lifetimes, arena_bytes = self._allocate(groups, tensors, scope.preserve_all_tensors)
-        self._keep_constants(groups, tensors)
+        self._fill_in_values(groups, tensors)
         self.steps: list[Step] = [
             self.delegated[position].bind(self.values) if group.delegate else kernel_step(group.calls[0], self.values)
             for position, group in enumerate(groups)
@@ -124,11 +124,14 @@ class Plan:
             self.delegated[position] = Delegated(groups[position], view)
         return buffers, size
 
-    def _keep_constants(self, groups: list[Group], tensors: list[Tensor]) -> None:
+    def _fill_in_values(self, groups: list[Group], tensors: list[Tensor]) -> None:
         read = {index for group in groups if not group.delegate for index in group.inputs}
         for index, tensor in enumerate(tensors):
             if tensor.data is not None and (tensor.is_variable or index in read or index in self.kept):
                 self.values[index] = tensor.data
+        for index in self.subgraph.inputs:
+            if (tensor := tensors[index]).dtype.kind in "SO" and tensor.data is None:
+                self.values[index] = np.zeros(tensor.shape, tensor.dtype)  # text has no place in the arena
 
 
 def _partition(

@@ -97,7 +97,9 @@ class Model:
         for index, array in arrays.items():
             interpreter.set_tensor(index, array)
         interpreter.invoke()
-        outputs = [(main.tensors[index], np.asarray(interpreter.get_tensor(index))) for index in main.outputs]
+        outputs = [
+            (main.tensors[i], np.asarray(interpreter.get_tensor(i), main.tensors[i].dtype)) for i in main.outputs
+        ]
         return [result(tensor._replace(shape=data.shape, signature=None, data=data)) for tensor, data in outputs]
 
     def _record(self, recorder: Recorder, values: Sequence[Value]) -> list[Value]:

@@ -57,6 +57,7 @@ class Op:
     # Set by `@op`.
     name: str = ""
     custom: bool = False
+    replacement: ClassVar[bool] = False  # a user's, for a name that delegates know with Armlet's attributes
     options_table: ClassVar[tuple[int, int]] = (1, 0)  # which of the schema's two unions, and the code in it
     types: ClassVar[tuple[str, ...]] = ()  # dtype names that the input at `typed_input` may have; empty for any
 

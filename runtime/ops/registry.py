@@ -44,7 +44,9 @@ def op(name: str, *, options: int = 0, options_2: int = 0, types: str = "") -> C
             op_type.options_table = (2, options_2) if options_2 else (1, options)
         if types:
             op_type.types = tuple(types.split())
-        (_builtin if op_type.__module__.startswith(families.__name__) else _registered)[name] = op_type
+        own = op_type.__module__.startswith(families.__name__)
+        op_type.replacement = not own and (name in BUILTIN_OPS or name in own_ops())
+        (_builtin if own else _registered)[name] = op_type
         return op_type
 
     return register

@@ -60,6 +60,13 @@ def test_a_run_that_fails_leaves_the_interpreter_usable():
     assert graphs.run(interpreter, [[np.int32([2, 1])]])[0][0].tolist() == [[1], [2]]
 
 
+def test_text_is_empty_until_it_is_set():
+    g = graphs.Builder()
+    interpreter = graphs.interpreter(g.model(g.add("EQUAL", g.input((2,), "S"), g.constant([b"", b"a"]))))
+    interpreter.invoke()
+    assert interpreter.get_tensor(2).tolist() == [True, False]
+
+
 def test_a_loop_body_is_delegated_and_folds_the_constants_handed_to_it():
     def body(s, counter, x, axes):
         return s.add("TRANSPOSE", x, s.add("SUB", s.constant(1), axes)), axes

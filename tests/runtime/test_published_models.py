@@ -4,6 +4,7 @@ import wave
 import numpy as np
 import pytest
 
+import armlet.runtime
 from armlet.runtime import Interpreter, OpResolverType, UnsupportedModelError
 from armlet.runtime.format.reader import parse_model
 from armlet.runtime.format.writer import serialize_model
@@ -47,6 +48,31 @@ def test_a_model_gives_the_oracles_results_before_and_after_a_rewrite(name):
         graphs.assert_same(oracle.run(copy, feeds, on), expected, 0)
         reference = graphs.interpreter(model, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
         graphs.assert_same(graphs.run(reference, feeds), expected, entry["tolerance"])
+
+
+def by_signature(tflite, model, batch):
+    """Every signature's results, twice over, with `batch` for each open size."""
+    interpreter = tflite.Interpreter(
+        model_content=model, experimental_op_resolver_type=tflite.OpResolverType.BUILTIN_REF
+    )
+    rng, results = np.random.RandomState(0), []
+    for key in [*interpreter.get_signature_list()] * 2:
+        runner, inputs = interpreter.get_signature_runner(key), {}
+        for name, detail in runner.get_input_details().items():
+            shape = [batch if size < 0 else size for size in detail["shape_signature"]]
+            inputs[name] = np.asarray(rng.uniform(0, 2, shape), detail["dtype"])
+        results.append(list(runner(**inputs).values()))
+    return results
+
+
+@pytest.mark.parametrize(
+    "name", ["keras_mlp_dynamic_batch_int8", "keras_two_signatures_float32", "keras_variable_state_float32"]
+)
+def test_every_signature_gives_the_oracles_results_for_a_batch(name):
+    model = data.model(name).read_bytes()
+    expected = oracle.call(by_signature, model, 3, on=published.oracle_of(name))
+    assert expected
+    graphs.assert_same(by_signature(armlet.runtime, model, 3), expected, published.MANIFEST[name]["tolerance"])
 
 
 @pytest.mark.parametrize("name", published.models(refused=True))

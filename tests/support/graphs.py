@@ -155,8 +155,7 @@ def assert_same(got, expected, tolerance=2e-5):
     """Integers are equal. Floats differ by at most `tolerance` of the largest expected magnitude."""
     for got_step, expected_step in zip(got, expected, strict=True):
         for ours, theirs in zip(got_step, expected_step, strict=True):
-            assert ours.shape == theirs.shape
-            assert ours.dtype == theirs.dtype or ours.dtype.kind == "S"  # the oracle gives text as objects
+            assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
             if ours.dtype.kind in "fc":
                 largest = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
                 np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * float(largest))

@@ -98,6 +98,15 @@ def test_a_model_is_refused_until_its_op_is_registered():
     assert graphs.run(graphs.interpreter(model), [[X]])[0][0].tolist() == [1, 2, 3]
 
 
+def test_a_users_kernel_for_a_builtin_is_not_passed_over_by_a_delegate():
+    @op("SQUEEZE")
+    class Louder(Elementwise):
+        def run(self, x):
+            return x * 10
+
+    assert run("SQUEEZE", X)[0][0].tolist() == [10, -20, 30]
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"), [({"dtype": "int32"}, "it takes float32, not int32"), ({"shape": (2, 2)}, "not a vector")]
 )
