@@ -17,7 +17,7 @@ from tests.runtime.ops.cases import all_cases
 
 PAGE = Path(__file__).parents[3] / "docs/ops.md"
 MARK = "<!-- Generated from here on: python -m tests.runtime.ops.table -->\n"
-DELEGATES = {"NEON": ("neon", {})}
+DELEGATES = {"NEON": ("neon", {}), "NNAPI": ("nnapi", {"simulator": 1000008})}
 
 _NAMES = {"b": "bool", "S": "string", "O": "resource"}
 
