@@ -26,11 +26,26 @@ class Resolved(NamedTuple):
 def resolve(subgraph: Subgraph, inputs: Sequence[Tensor], scope: Scope) -> Resolved:
     """`inputs` give the shapes of the subgraph's inputs, and the values of those that are constants."""
     tensors = _starting_tensors(subgraph, inputs)
-    calls, blockers = [], {}
+    calls: list[Call[Any]] = []
+    blockers: dict[int, str] = {}
     for index, node in enumerate(subgraph.nodes):
         call: Call[Any] = Call(index, node, tensors, scope)
+        if (
+            node.op.name == "CONCATENATION"
+            and not blockers
+            and call.inputs
+            and call.inputs[0]
+            and call.inputs[0].dynamic
+        ):
+            from armlet.runtime.list_updates import as_update
+
+            if update := as_update(node, subgraph, tensors):
+                call = Call(index, update, tensors, scope)
+                others = [other.inputs for other in subgraph.nodes if other is not node]
+                unread = set(node.inputs[::2]).difference(subgraph.outputs, update.inputs, *others)
+                calls = [earlier for earlier in calls if unread.isdisjoint(earlier.node.outputs)]
         try:
-            node.op.validate(call)
+            call.op.validate(call)
             call.outputs = inferred_outputs(call)
         except OPERAND_ERRORS as error:
             blockers[index] = str(error) or type(error).__name__

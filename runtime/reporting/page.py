@@ -55,7 +55,7 @@ def _section(report: DelegationReport, colours: Mapping[str, str]) -> str:
             "It leaves out weights, and what a driver allocates for itself.</p>",
             "<h2>The graph, in the order that it runs</h2>",
             f"<div class=graph>{''.join(_graph_rows(report, colours))}</div>",
-            f"<p class=note>Constant, so computed at load: node {folded}.</p>" if folded else "",
+            f"<p class=note>Computed at load, or merged into another: node {folded}.</p>" if folded else "",
         ]
     )
 

@@ -54,6 +54,8 @@ def node_rows(layout: Layout) -> tuple[NodeReport, ...]:
     for index, (op, _, outputs) in enumerate(layout.wiring):
         place = places.get(index, FOLDED)
         reason = "; ".join(layout.reasons.get(index, ())) or unexplained.get(place)
+        if place == FOLDED and layout.tensors[outputs[0]].dynamic:
+            reason = "merged into the concatenation that reads it"
         name = layout.tensors[outputs[0]].name if outputs else ""
         rows.append(NodeReport(index, op, place, reason, name, layout.node_work.get(index, 0)))
     return tuple(rows)
