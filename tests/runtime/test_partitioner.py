@@ -120,6 +120,7 @@ def random_cases(draw):
     return g.graph(outputs).subgraphs[0], g.model(outputs), g.feeds(), draw(st.lists(options, min_size=1, max_size=3))
 
 
+@pytest.mark.slow
 @settings(max_examples=60)
 @given(random_cases())
 def test_any_graph_keeps_its_order_its_limits_and_its_results(case):
