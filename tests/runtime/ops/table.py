@@ -13,7 +13,7 @@ from armlet.runtime.ops import Call
 from armlet.runtime.ops.registry import own_ops
 from armlet.runtime.scope import Scope
 from armlet.runtime.shapes import resolve
-from tests.runtime.ops.cases import all_cases
+from tests.runtime.ops.cases import Case, all_cases
 
 PAGE = Path(__file__).parents[3] / "docs/ops.md"
 MARK = "<!-- Generated from here on: python -m tests.runtime.ops.table -->\n"
@@ -51,11 +51,17 @@ def _calls(model):
         yield from ((Call(i, node, other.tensors, scope), True) for i, node in enumerate(other.nodes))
 
 
+def _without_a_reference_kernel(g):
+    """The case table has only what the oracles' reference kernels run; test_departures.py checks the rest."""
+    x, weights, bias = g.input((1, 4, 4, 5)), g.constant(g.random((3, 2, 2, 5))), g.constant(g.random(3))
+    return g.add("Convolution2DTransposeBias", x, weights, bias, padding_code=1, stride_w=2, stride_h=2)
+
+
 def survey():
     """By op and type: for each delegate, the set of its answers about the cases' nodes."""
     delegates = {title: load_delegate(*arguments) for title, arguments in DELEGATES.items()}
     answers = defaultdict(lambda: defaultdict(lambda: defaultdict(set)))
-    for case in all_cases():
+    for case in [*all_cases(), Case("custom", _without_a_reference_kernel, {}, 1, oracle="", tolerance=0)]:
         for model, _ in case.models():
             for call, settled in _calls(model):
                 by_delegate = answers[call.op.name][_label(call)]
