@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,12 +11,32 @@ from armlet.runtime.graph import Array
 
 Labels = Mapping[int, str]
 
+SERIES_VERSION = 1
+
 
 class Answer(NamedTuple):
     score: float
     category: int
     label: str = ""
     box: tuple[float, ...] = ()  # top, left, bottom and right, as shares of the image
+
+
+class Reading(NamedTuple):
+    """What one run's outputs mean. Printing it gives a few lines for a person."""
+
+    outputs: Sequence[Output]
+    classes: Sequence[list[Answer] | None]  # for each output that is a vector of scores
+    detections: list[Answer] | None
+
+    def __str__(self) -> str:
+        if self.detections is not None:
+            return "\n".join(map(_format_answer, self.detections)) or "nothing detected"
+        lines = []
+        for output, answers in zip(self.outputs, self.classes, strict=True):
+            if answers is None or len(self.outputs) > 1:
+                lines.append(f"{output.name}: {output.values.dtype.name} {list(output.values.shape)}")
+            lines += [_format_values(output.reals)] if answers is None else map(_format_answer, answers)
+        return "\n".join(lines)
 
 
 def top_classes(output: Output, labels: Labels | None, count: int) -> list[Answer] | None:
@@ -48,24 +68,38 @@ def top_detections(outputs: Sequence[Output], labels: Labels | None, count: int)
     return [Answer(score, category, (labels or {}).get(category, ""), tuple(box)) for score, category, box in rows]
 
 
-def format_results(outputs: Sequence[Output], labels: Labels | None, count: int) -> str:
-    """A few lines for a person. Where several outputs are scores, the labels go to those that they fit."""
-    if (detections := top_detections(outputs, labels, count)) is not None:
-        return "\n".join(map(_format_answer, detections)) or "nothing detected"
+def read_outputs(
+    outputs: Sequence[Output], labels: Labels | None, count: int, packed: Sequence[Sequence[str]] = ()
+) -> Reading:
+    """Where several outputs are scores, `labels` go to those that they fit.
+
+    `packed` has the model's own labels for each output, which serve where `labels` do not.
+    """
+    own = [dict(enumerate(names)) for names in packed or [()] * len(outputs)]
+    detections = top_detections(outputs, labels or next(filter(None, own), None), count)
+    if detections is not None:
+        return Reading(outputs, [None] * len(outputs), detections)
     fitting = [bool(labels and _is_scores(output) and _fits(labels, output.values.size)) for output in outputs]
-    lines = []
-    for output, fits in zip(outputs, fitting, strict=True):
-        answers = top_classes(output, labels if fits or not any(fitting) else None, count)
-        if answers is None or len(outputs) > 1:
-            lines.append(f"{output.name}: {output.values.dtype.name} {list(output.values.shape)}")
-        lines += [_format_values(output.reals)] if answers is None else map(_format_answer, answers)
-    return "\n".join(lines)
+    classes = []
+    for output, fits, names in zip(outputs, fitting, own, strict=True):
+        given = labels if fits or not any(fitting) else None
+        classes.append(top_classes(output, given or (names if len(names) == output.values.size else None), count))
+    return Reading(outputs, classes, None)
 
 
 def save_outputs(outputs: Sequence[Output], file: Path) -> None:
     """A .npz whose arrays `arr_0`, `arr_1` and so on are the outputs, in order and not dequantised."""
     with file.open("wb") as stream:
         np.savez(stream, *(output.values for output in outputs))
+
+
+def save_series(runs: Sequence[tuple[str, Sequence[Output]]], file: Path) -> None:
+    """A .npz in which `files` names the runs, and `N/arr_0`, `N/arr_1` and so on are the outputs of the Nth."""
+    arrays: dict[str, Any] = {"version": SERIES_VERSION, "files": [title for title, _ in runs]}
+    for number, (_, outputs) in enumerate(runs):
+        arrays.update({f"{number}/arr_{position}": output.values for position, output in enumerate(outputs)})
+    with file.open("wb") as stream:
+        np.savez(stream, **arrays)
 
 
 def _is_scores(output: Output) -> bool:

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from armlet.runtime.feeds.inputs import Normalization, load_input, load_inputs, random_inputs
+from armlet.runtime.feeds.inputs import Normalization, load_inputs, prepare, random_inputs
+from armlet.runtime.feeds.ports import Port
 from armlet.runtime.graph import Quantization, Tensor
+from armlet.runtime.metadata import TensorMetadata
 from tests.support.command import MODEL, SEVEN
 
 PIXELS = np.array([[[0, 51, 255], [255, 0, 102]]], np.uint8)
@@ -20,7 +22,7 @@ def load(tmp_path):
             value.save(path := tmp_path / "in.png", **options)
         else:
             np.save(path := tmp_path / "in.npy", value)
-        loaded = load_input(path, target, normalization)
+        loaded = prepare([path], [Port(target, ("x",))], normalization)[0].values
         assert loaded.dtype == target.dtype
         return loaded
 
@@ -56,6 +58,77 @@ def test_channels_come_first_where_the_model_wants_that(load):
 def test_an_input_of_any_size_takes_the_image_as_it_is(load):
     loaded = load(Image.fromarray(PIXELS), tensor((1, 1, 1, 3), "uint8", signature=(1, -1, -1, 3)))
     np.testing.assert_array_equal(loaded[0], PIXELS)
+
+
+def test_an_input_of_any_size_may_have_its_channels_first(load):
+    loaded = load(Image.fromarray(PIXELS), tensor((1, 3, 1, 1), "uint8", signature=(1, 3, -1, -1)))
+    np.testing.assert_array_equal(loaded[0], PIXELS.transpose(2, 0, 1))
+
+
+@pytest.mark.parametrize("suffix", ["png", "bmp", "jpg"])
+@pytest.mark.parametrize("mode", ["L", "P", "RGB", "RGBA"])
+def test_each_format_and_mode_gives_the_same_grey(tmp_path, suffix, mode):
+    image = Image.new("L", (8, 8), 102).convert("CMYK" if suffix == "jpg" and mode in ("P", "RGBA") else mode)
+    image.save(path := tmp_path / f"in.{suffix}")
+    (prepared,) = prepare([path], [Port(tensor((1, 2, 2, 3), "uint8"), ("x",))])
+    assert prepared.values.ravel().tolist() == [102] * 12
+
+
+UNIT = TensorMetadata(mean=(0,), std=(255,))
+SIGNED = TensorMetadata(mean=(127.5,), std=(127.5,))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "quantization", "metadata", "given", "expected", "said", "is_doubted"),
+    [
+        ("float32", None, UNIT, None, [0, 0.2, 1], "(pixel - 0) / 255 as the metadata says", False),
+        ("float32", None, UNIT, Normalization((1,), (2,)), [-0.5, 25, 127], "(pixel - 1) / 2 as given", False),
+        ("float32", None, TensorMetadata(), None, [-1, -0.6, 1], "(pixel - 127.5) / 127.5 as a guess", True),
+        ("uint8", (2 / 255, 127), SIGNED, None, [0, 51, 255], "pixels as 0 to 255", False),
+        ("uint8", (0.01, 100), SIGNED, None, [0, 40, 200], "quantised with scale 0.01 and zero point 100", False),
+        ("int8", (1 / 255, -128), TensorMetadata(), None, [-128, -77, 127], "pixels as -128 to 127", False),
+        ("int8", (0.0186, -14), TensorMetadata(), None, [-128, -77, 127], "pixels as -128 to 127", True),
+    ],
+)
+def test_scaling_follows_the_flags_then_the_metadata_and_owns_up_to_a_guess(
+    tmp_path, dtype, quantization, metadata, given, expected, said, is_doubted
+):
+    Image.fromarray(PIXELS).save(path := tmp_path / "in.png")
+    (prepared,) = prepare([path], [Port(tensor((1, 1, 2, 3), dtype, quantization), ("x",), metadata)], given)
+    np.testing.assert_allclose(prepared.values[0, 0, 0], expected, atol=1e-6)
+    assert (prepared.steps[-1], bool(prepared.doubts)) == (said, is_doubted)
+
+
+PAIR = [Port(tensor((1,), "int32"), (name, f"tensor_{name}")) for name in "ab"]
+
+
+@pytest.mark.parametrize("arrays", [{"b": 2, "a": 1}, {"tensor_b": 2, "a": 1, "c": 3}, {"arr_1": 2, "arr_0": 1}])
+def test_an_archive_feeds_inputs_by_name_or_by_position(tmp_path, arrays):
+    np.savez(path := tmp_path / "in.npz", **arrays)
+    assert [prepared.values.item() for prepared in prepare([path, path], PAIR)] == [1, 2]
+
+
+def test_an_archives_only_array_feeds_one_input_but_not_two(tmp_path):
+    np.savez(path := tmp_path / "in.npz", a=7)
+    assert prepare([path], PAIR[1:])[0].values.item() == 7
+    with pytest.raises(ValueError, match=r"no array named b or tensor_b or arr_1, only \['a'\]"):
+        prepare([path, path], PAIR)
+
+
+@pytest.mark.parametrize(
+    ("shape", "signature", "expected"), [((2, 2), None, [[1, 2], [3, -4]]), ((1, 1), (-1, 1), [[1], [2], [3], [-4]])]
+)
+def test_a_raw_file_is_the_tensors_bytes(tmp_path, shape, signature, expected):
+    np.array([1, 2, 3, -4], "<i2").tofile(path := tmp_path / "in.RAW")
+    target = tensor(shape, "int16", (0.5, 0), signature=signature)
+    assert prepare([path], [Port(target, ("x",))])[0].values.tolist() == expected
+
+
+@pytest.mark.parametrize(("signature", "cause"), [(None, "not 4"), ((-1, 2), "not a multiple of 4")])
+def test_a_raw_file_of_another_size_is_refused(tmp_path, signature, cause):
+    (path := tmp_path / "in.bin").write_bytes(bytes(6))
+    with pytest.raises(ValueError, match=f"it has 6 bytes, {cause}"):
+        prepare([path], [Port(tensor((1, 2), "int16", signature=signature), ("x",))])
 
 
 def test_a_photo_is_turned_upright(load):
@@ -115,7 +188,17 @@ def test_an_impossible_normalization_is_refused(load, normalization):
 
 
 @pytest.mark.parametrize(
-    "content", [b"", b"text", SEVEN.read_bytes()[:200], b"\x93NUMPY", b"\x93NUMPY\x01\x00\x04\x00{'a\n"], ids=len
+    "content",
+    [
+        b"",
+        b"text",
+        SEVEN.read_bytes()[:200],
+        b"PK\x03\x04",
+        b"RIFF\0\0\0\0WAVE",
+        b"\x93NUMPY",
+        b"\x93NUMPY\x01\x00\x04\x00{'a\n",
+    ],
+    ids=len,
 )
 def test_a_damaged_file_is_refused(tmp_path, content):
     (tmp_path / "bad").write_bytes(content)

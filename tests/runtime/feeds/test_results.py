@@ -4,7 +4,7 @@ import pytest
 from armlet.runtime.feeds.inference import Output, Settings, infer
 from armlet.runtime.feeds.inputs import load_inputs
 from armlet.runtime.feeds.labels import load_labels
-from armlet.runtime.feeds.results import Answer, format_results, top_classes, top_detections
+from armlet.runtime.feeds.results import Answer, read_outputs, top_classes, top_detections
 from tests.support import data, oracle
 from tests.support.command import LABELS, MODEL, SEVEN
 
@@ -19,17 +19,25 @@ def test_scores_are_dequantised_and_ranked():
 @pytest.mark.parametrize("labels", [{0: "cat", 1: "dog"}, {**PETS, 3: "owl"}])
 def test_labels_that_would_be_off_by_one_are_refused(labels):
     with pytest.raises(ValueError, match="but the model scores 0 to 2"):
-        format_results([SCORES], labels, 5)
+        read_outputs([SCORES], labels, 5)
 
 
 def test_labels_go_to_the_output_that_they_fit():
-    lines = format_results([Output("age", np.array([[31.0]], np.float32)), SCORES], PETS, 1).splitlines()
+    lines = str(read_outputs([Output("age", np.array([[31.0]], np.float32)), SCORES], PETS, 1)).splitlines()
     assert lines == ["age: float32 [1, 1]", " 31.000     0", "scores: int8 [1, 3]", "  0.996     1  dog"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "packed", "expected"), [(None, "abc", "b"), (PETS, "abc", "dog"), (None, "abcd", "")]
+)
+def test_a_models_own_labels_serve_where_they_fit_and_none_are_given(labels, packed, expected):
+    assert read_outputs([SCORES], labels, 1, [tuple(packed)]).classes[0][0].label == expected
 
 
 def test_other_outputs_are_summarised():
     outputs = [Output("mask", np.arange(40, dtype=np.int32).reshape(5, 8)), Output("best", np.array([2], np.int32))]
-    assert format_results(outputs, None, 5) == "mask: int32 [5, 8]\n  from 0 to 39, mean 19.5\nbest: int32 [1]\n  [2]"
+    printed = str(read_outputs(outputs, None, 5))
+    assert printed == "mask: int32 [5, 8]\n  from 0 to 39, mean 19.5\nbest: int32 [1]\n  [2]"
 
 
 @pytest.mark.parametrize("order", [("boxes", "classes", "scores", "count"), ("scores", "boxes", "count", "classes")])

@@ -1,0 +1,91 @@
+"""Works out which file goes to which input in which run."""
+
+import os
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from armlet.runtime.feeds.inputs import RAW_SUFFIXES, wrong_count
+from armlet.runtime.feeds.ports import Ports
+
+_PICTURES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
+_SUFFIXES = (*_PICTURES, ".wav", ".npy", ".npz", *RAW_SUFFIXES)
+
+
+class Sources(NamedTuple):
+    runs: list[tuple[Path, ...]]  # each has a file for each input
+    varying: list[int]  # the inputs that were given a folder or several files
+
+    @property
+    def is_series(self) -> bool:
+        return bool(self.varying)
+
+    def title(self, files: Sequence[Path]) -> str:
+        """What tells one run from the others."""
+        telling = [files[position] for position in self.varying] or files
+        return printable(", ".join(map(str, dict.fromkeys(telling))))
+
+
+def printable(text: str) -> str:
+    """A file's name can hold control characters, and bytes that are no text."""
+    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
+
+
+def find_sources(ports: Ports, arguments: Sequence[Path]) -> Sources:
+    """Each argument is a file or a folder, with or without `NAME=` before it.
+
+    Those without go to the inputs that are left: all to the only one, .npz files to all at once, or else one to each.
+    """
+    given: list[list[Path]] = [[] for _ in ports.inputs]
+    unnamed = []
+    for argument in arguments:
+        if named := _named(ports, argument):
+            given[named[0]].append(named[1])
+        else:
+            unnamed.append(argument)
+    left = [paths for paths in given if not paths]
+    listed = {path: _files(path) for paths in (unnamed, *given) for path in paths}
+    are_archives = all(file.suffix.lower() == ".npz" for path in unnamed for file in listed[path])
+    if unnamed and left and (len(left) == 1 or are_archives):
+        for paths in left:
+            paths.extend(unnamed)
+    elif len(unnamed) == len(left):
+        for paths, path in zip(left, unnamed, strict=True):
+            paths.append(path)
+    else:
+        raise wrong_count(ports, len(given) - len(left) + len(unnamed))
+    columns = [[file for path in paths for file in listed[path]] for paths in given]
+    varying = [position for position, paths in enumerate(given) if len(paths) > 1 or os.path.isdir(paths[0])]
+    counts = {ports.inputs[position].name: len(columns[position]) for position in varying}
+    if len({len(columns[position]) for position in varying}) > 1:
+        found = " and ".join(f"{name} has {count}" for name, count in counts.items())
+        raise ValueError(f"files are paired in order, but {found}; give each input the same number, or one file")
+    runs = range(max(counts.values(), default=1))
+    return Sources([tuple(column[run % len(column)] for column in columns) for run in runs], varying)
+
+
+def _named(ports: Ports, argument: Path) -> tuple[int, Path] | None:
+    name, equals, file = str(argument).partition("=")
+    if not equals or os.path.exists(argument):
+        return None
+    position = next((position for position, port in enumerate(ports.inputs) if name in port.names), None)
+    if position is not None and file:
+        return position, Path(file)
+    if position is not None or os.path.exists(file):
+        known = "".join(f"\n  {' or '.join(dict.fromkeys(port.names))}" for port in ports.inputs)
+        raise ValueError(f"{argument} is neither a file nor NAME=FILE for an input of {ports.model}:{known}")
+    return None
+
+
+def _files(path: Path) -> list[Path]:
+    if not os.path.isdir(path):
+        return [path]
+    visible = sorted(entry for entry in path.iterdir() if not entry.name.startswith("."))
+    files = [entry for entry in visible if entry.suffix.lower() in _SUFFIXES and not os.path.isdir(entry)]
+    if not files:
+        raise ValueError(f"{path} has no files that end in {' '.join(_SUFFIXES)}; folders within it are not searched")
+    if others := sorted(set(visible) - set(files)):
+        message = f"{path}: left out {len(others)} folder(s) or file(s) of other kinds, such as {others[0].name}"
+        warnings.warn(printable(message), stacklevel=2)
+    return files
