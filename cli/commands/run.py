@@ -50,6 +50,9 @@ def run(args: Namespace) -> int:
     for file in filter(None, (args.output, args.trace)):  # now, and not after a long series
         if file.is_dir() or not file.parent.is_dir():
             raise ValueError(f"{file} cannot be written; name a file in a folder that exists")
+        read = {given.model, *(source for files in sources.runs for source in files)}
+        if file.exists() and any(source.exists() and source.samefile(file) for source in read):
+            raise ValueError(f"saving to {file} would overwrite the model or an input; choose another name")
     results = _Results(args, ports, sources, load_labels(file) if (file := args.labels or given.labels) else None)
     runs = series.read_runs(sources, ports, options.normalization(args) or given.normalization, args.sample_rate)
     with options.machine(args) as machine:

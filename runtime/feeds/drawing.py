@@ -45,7 +45,7 @@ def draw_boxes(picture: Path, detections: Sequence[Answer], file: Path) -> None:
         caption = Image.new("RGB", (width + 2, height + 2), colour)
         ImageDraw.Draw(caption).text((2, 1), text, "black", font)
         image.paste(caption.resize((caption.width * zoom, caption.height * zoom)), (left, top))
-    if file.suffix.lower() not in Image.registered_extensions():
-        raise ValueError(f"{file} does not name a kind of image; end it with .png or .jpg")
+    if Image.registered_extensions().get(file.suffix.lower()) not in Image.SAVE:
+        raise ValueError(f"{file} does not name a kind of image that can be saved; end it with .png or .jpg")
     file.parent.mkdir(parents=True, exist_ok=True)
     image.save(file, quality=90)
