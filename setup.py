@@ -33,7 +33,7 @@ class CompileLibraries(build_ext):
     def run(self):
         into = layout.ROOT if self.editable_mode or self.inplace else Path(self.build_lib, "armlet")
         try:
-            native.build_for_this_machine(layout.ROOT, into, Path(self.build_temp))
+            native.build_for_this_machine(layout.ROOT, into, layout.ROOT / native.OBJECTS)
         except native.BuildError as error:
             sys.exit(str(error))
 

@@ -15,6 +15,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+OBJECTS = Path("build/objects")  # of the builds for this machine
+
 _COMPILE_FLAGS = (
     *("-std=c11", "-O2", "-DNDEBUG", "-fPIC", "-fvisibility=hidden", "-pthread", "-Wall", "-Wextra"),
     *("-ffp-contract=off", "-fno-strict-aliasing", "-fno-math-errno"),
@@ -166,7 +168,7 @@ def main() -> None:
     """Builds in place, for development."""
     root = Path(__file__).resolve().parents[1]
     try:
-        for library in build_libraries(Compiler.from_environment(), root, root, root / "build" / "objects"):
+        for library in build_libraries(Compiler.from_environment(), root, root, root / OBJECTS):
             print(library.relative_to(root))
     except BuildError as error:
         sys.exit(str(error))
