@@ -7,21 +7,20 @@ import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
-from armlet.cli import options
+from armlet.cli import delegate_flags, options
 from armlet.runtime.benchmark.figures import count_figures, format_figures, time_figures
 from armlet.runtime.benchmark.timing import Workload, time_model
 from armlet.runtime.delegate import flag_option
 from armlet.runtime.feeds.inference import Settings
 
-# benchmark_model's flags, and the option that each sets: of every delegate, and of NNAPI.
+# benchmark_model spells these with underscores.
 _LIMITS = (
     "max_delegated_partitions",
     "min_nodes_per_partition",
     "first_delegate_node_index",
     "last_delegate_node_index",
-    "require_full_delegation",
 )
-_NNAPI_OPTIONS = {
+_NNAPI_OPTIONS = {  # by flag
     "nnapi_accelerator_name": "accelerator_name",
     "nnapi_execution_preference": "execution_preference",
     "nnapi_allow_fp16": "allow_fp16",
@@ -33,6 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, nargs="?", metavar="MODEL", help="a .tflite file")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     options.add_settings(parser)
+    delegate_flags.add_arguments(parser)
     options.add_machine(parser)
     group, usual = parser.add_argument_group("as in benchmark_model"), Workload()
 
@@ -59,8 +59,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     add_switch("use_nnapi", "put NNAPI first")
     add("external_delegate_path", metavar="LIBRARY")
     add("external_delegate_options", default="", metavar="KEY:VALUE;...")
-    for name in (*_LIMITS, *_NNAPI_OPTIONS):
-        add(name, dest=f"tflite_{name}", nargs="?", const="true", metavar="VALUE")
+    add_switch("require_full_delegation", "fail if the delegates leave any node")
+    for name in _LIMITS:
+        add(name, metavar="N")
+    for name in _NNAPI_OPTIONS:
+        add(name, nargs="?", const="true", metavar="VALUE")
 
 
 def run(args: Namespace) -> None:
@@ -109,20 +112,18 @@ def _workload(args: Namespace) -> Workload:
 
 
 def _settings(args: Namespace, settings: Settings) -> Settings:
-    given = {name[7:]: value for name, value in vars(args).items() if name.startswith("tflite_") and value is not None}
-    delegates = {name: dict(own) for name, own in settings.delegates.items()}
+    given = {flag: value for flag in _NNAPI_OPTIONS if (value := getattr(args, flag)) is not None}
+    delegates = dict(settings.delegates)
     if args.use_nnapi:
-        own = {option: given[flag] for flag, option in _NNAPI_OPTIONS.items() if flag in given}
-        delegates = {"nnapi": delegates.pop("nnapi", {}) | own, **delegates}
-    elif stray := given.keys() & _NNAPI_OPTIONS:
-        raise ValueError(f"--{min(stray)} needs --use_nnapi")
+        own = {_NNAPI_OPTIONS[flag]: value for flag, value in given.items()}
+        delegates = {"nnapi": {**delegates.pop("nnapi", {}), **own}, **delegates}
+    elif given:
+        raise ValueError(f"--{min(given)} needs --use_nnapi")
     if args.external_delegate_path:
         pairs = (pair.partition(":") for pair in args.external_delegate_options.split(";") if pair)
         delegates[args.external_delegate_path] = {key: value for key, _, value in pairs}
     with_neon = settings.default_delegate and args.use_xnnpack
-    if limits := {name: given[name] for name in _LIMITS if name in given}:
-        delegates = {name: own | limits for name, own in (delegates or ({"neon": {}} if with_neon else {})).items()}
-    return settings._replace(delegates=delegates, default_delegate=with_neon)
+    return delegate_flags.limited(args, settings._replace(delegates=delegates, default_delegate=with_neon))
 
 
 def _switch(text: str) -> bool:
