@@ -55,6 +55,30 @@ class Function:
             results[position] = results[position].copy()
         return results
 
+    def repeater(self, sources: Sequence[Array | None]) -> Callable[[], None] | None:
+        """A cheaper way to call it again, on whatever these arrays then hold. None stands for an unchanged argument.
+
+        The results are the arrays of the last call. There is none where shapes change or results must be copied.
+        """
+        if len(self._plans) != 1 or self._copied:
+            return None
+        (plan,) = self._plans.values()
+        if any(plan.tensors[index].dynamic for index in (*plan.subgraph.inputs, *plan.subgraph.outputs)):
+            return None
+        pairs = [(plan.values[index], sources[position]) for position, index in self._stored]
+        moves = [(_bytes(own), _bytes(source)) for own, source in pairs if source is not None and source is not own]
+
+        def repeat() -> None:
+            for own, source in moves:
+                own[:] = source  # a memoryview does this several times faster than an array
+            plan.run()
+
+        return repeat
+
+    def made(self, results: Sequence[Array]) -> list[Array | None]:
+        """Of a call's results, those that are its own memory, and None for the arguments that it handed on."""
+        return [None if index is None else result for index, result in zip(self._results, results, strict=True)]
+
     def _plan_for(self, shapes: tuple[Shape, ...]) -> Plan:
         key = shapes if len(self._plans) < _MOST_PLANS else None
         if key not in self._plans:
@@ -63,3 +87,7 @@ class Function:
                 shaped[position] = shaped[position]._replace(shape=shape, dynamic=key is None)
             self._plans[key] = self._plan(shaped)
         return self._plans[key]
+
+
+def _bytes(array: Array) -> memoryview:
+    return array.reshape(-1).view("u1").data

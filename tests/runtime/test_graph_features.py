@@ -95,7 +95,7 @@ def test_a_loop_neither_plans_nor_copies_what_does_not_change(monkeypatch):
     total, sequence, unused = feeds[0]
     graphs.assert_same(graphs.run(interpreter, feeds), [[total + sequence.sum(0), sequence, unused]])
     sizes = [value.size for *_, value in stores]
-    assert (len(plans), sizes.count(3), sizes.count(60), sizes.count(50)) == (0, 20, 1, 0)
+    assert (len(plans), sizes.count(3), sizes.count(60), sizes.count(50)) == (0, 1, 1, 0)  # later turns store nothing
 
 
 def test_a_loop_whose_shapes_keep_growing_stops_planning(monkeypatch):

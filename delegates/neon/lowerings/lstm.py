@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING
 
+import numpy as np
+
+from armlet.delegates.neon import library
 from armlet.delegates.neon.builder import ProgramBuilder
 from armlet.delegates.neon.lowerings import lowers
 from armlet.delegates.neon.recurrence import UNBOUNDED, activation, cell_parameters, recurrent_refusal, stack
 from armlet.runtime.ops.lstm_cell import CELL, FORGET, INPUT, OUTPUT
 
 if TYPE_CHECKING:
+    from armlet.runtime.graph import Array
     from armlet.runtime.ops.base import Call
     from armlet.runtime.ops.families.lstm import OneCell
 
@@ -35,7 +40,7 @@ def lstm(builder: ProgramBuilder, call: Call[OneCell]) -> None:
         bounds = (-call.op.cell_clip, call.op.cell_clip) if call.op.cell_clip > 0 else UNBOUNDED
         builder.emit("float_cell", memory=memory, activation=activation(call), memory_bounds=bounds, **shared)
         return
-    from armlet.runtime.ops.lstm_integer import GATE_BITS, gate_table, scaling
+    from armlet.runtime.ops.lstm_integer import GATE_BITS, scaling
 
     scales = scaling(call, cell)
     factors = [gate for index in _ORDER if (gate := scales.gates[index])]
@@ -52,3 +57,10 @@ def lstm(builder: ProgramBuilder, call: Call[OneCell]) -> None:
         to_hidden=(*scales.hidden, scales.hidden_zero_point, -128, 127),
         **shared,
     )
+
+
+@cache
+def gate_table(function: str, integer_bits: int) -> Array:
+    table = np.empty(1 << 16, np.int16)
+    library.function("armlet_gate_table", "ipii")(library.pointer(table), function == "tanh", integer_bits)
+    return table

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from armlet.runtime.graph import Array, Shape, Tensor
@@ -123,10 +123,22 @@ class While(Caller):
         proceed = call.scope.function(self.cond_subgraph_index, state)
         turn = call.scope.function(self.body_subgraph_index, state)
 
+        shapes_stay = not any(tensor.dynamic for tensor in (*state, *call.outputs))
+        repeaters: list[Callable[[], None] | None] = []  # made once the body's results have their places
+
         def run(*inputs: Array) -> Sequence[Array]:
             values: Sequence[Array] = inputs
-            while proceed(values)[0].item():
+            while (verdict := proceed(values)[0]).item():
                 values = turn(values)
+                if shapes_stay and not repeaters:
+                    is_computed = proceed.made([verdict])[0] is not None
+                    repeaters.extend(f.repeater(turn.made(values)) if is_computed else None for f in (proceed, turn))
+                if repeaters and (check := repeaters[0]) and (advance := repeaters[1]):
+                    check()
+                    while verdict.item():
+                        advance()
+                        check()
+                    break
             return values
 
         return run
