@@ -31,9 +31,11 @@ class Matrix(NamedTuple):
         return self.depth + 8
 
 
-def recurrent_refusal(call: Call[Any]) -> str | None:
+def recurrent_refusal(call: Call[Any], states: int = 1) -> str | None:
     if call.op.activation == "SIGN_BIT":
         return "its C kernel has no SIGN_BIT activation"
+    if sum(tensor.is_variable for tensor in call.inputs[1:] if tensor) > states:
+        return "its weights are variables"
     unknown = (tensor for tensor in call.inputs[1:] if tensor and tensor.data is None)
     return next((f"{tensor.name!r} is not a constant" for tensor in unknown), None)
 

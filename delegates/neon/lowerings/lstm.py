@@ -25,7 +25,7 @@ def _refusal(call: Call[OneCell]) -> str | None:
     cell = call.op.cell(call.inputs)
     if cell.coupled or cell.projection or any(g.peephole or g.layer_norm or g.recurrent.ndim < 2 for g in cell.gates):
         return "its C kernel has no peepholes, projection, layer norm, coupled gates or diagonal weights"
-    return recurrent_refusal(call)
+    return recurrent_refusal(call, states=2)
 
 
 @lowers("LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM", types="float32 int8", refusal=_refusal)

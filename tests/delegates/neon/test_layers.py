@@ -3,7 +3,7 @@ import pytest
 
 from tests.delegates.neon.layers import FINISHES, FLOAT_FINISHES, SPREADS, image, layer
 from tests.delegates.neon.twins import assert_twins_agree, operators
-from tests.support.graphs import Builder
+from tests.support.graphs import Builder, interpreter
 
 TYPES = ["int8", "uint8", "float32"]
 VARIANTS = [(dtype, spread, finish) for dtype in TYPES[:2] for spread in SPREADS for finish in FINISHES]
@@ -146,3 +146,10 @@ def test_dynamic_range_rescaling_below_at_and_above_its_tiles(asymmetric, rows, 
     weights = g.constant(g.random((units, depth), "int8"), quantization=(0.01, 0))
     x, bias = g.input((rows, depth)), g.constant(g.random([units]))
     assert_twins_agree(g, g.add("FULLY_CONNECTED", x, weights, bias, asymmetric_quantize_inputs=asymmetric))
+
+
+def test_a_cell_whose_weights_are_variables_stays_on_numpy():
+    g = Builder()
+    operands = g.variable((4, 3)), g.constant(g.random((4, 4))), g.constant(g.random([4])), g.variable((1, 4))
+    (node,) = interpreter(g.model(g.add("RNN", g.input((1, 3)), *operands))).delegation_report().nodes
+    assert (node.runs_on, node.reason) == ("numpy", "neon: its weights are variables")
