@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from armlet.delegates.neon.builder import ProgramBuilder
-from armlet.delegates.neon.commands import Operand
+from armlet.delegates.neon.commands import Buffer, Operand
 from armlet.runtime.graph import Array, Shape, Tensor
 from armlet.runtime.ops.base import Call, Rearranging
 
@@ -151,10 +151,17 @@ def lower_views(builder: ProgramBuilder, call: Call[Any]) -> None:
     for output, view in enumerate(views if isinstance(views, (list, tuple)) else [views]):
         source = builder.input(call, position).at(_address(view) - _address(stand_in))
         if view.flags.c_contiguous:
-            builder.alias(call, source, output)
+            builder.alias(call, _as_part(source, view.nbytes) if source.offset else source, output)
         else:
             destination = View.dense(builder.output(call, output), view.shape, view.itemsize)
             copy(builder, View(source, view.strides), destination, view.shape, view.itemsize)
+
+
+def _as_part(operand: Operand, size: int) -> Operand:
+    """A buffer of its own inside the operand's, so that bands do not take its rows for those of the whole."""
+    part = Buffer(size)
+    part.parent, part.offset = operand.buffer, operand.offset
+    return Operand(part)
 
 
 def views_refusal(call: Call[Any]) -> str | None:

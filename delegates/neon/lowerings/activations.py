@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from armlet.delegates.neon.builder import ProgramBuilder, zero_point
 from armlet.delegates.neon.lookups import lowered_as_lookup
 from armlet.delegates.neon.lowerings import lowers
 from armlet.delegates.neon.maps import map_node, rescale, widened
+from armlet.runtime.graph import Array
 from armlet.runtime.ops.base import Call
 from armlet.runtime.ops.fixed_point import CLAMPS, limits, single_ratio
 from armlet.runtime.ops.lookup import interpolation_table
@@ -42,11 +44,24 @@ def function(builder: ProgramBuilder, call: Call[Any]) -> None:
             table = interpolation_table(op.portable, np.float32(x.scale), x.zero_point, call.output.scale)
         map_node(builder, "s16_interpolate", call, 24, table=builder.constant(table))
     else:
-        from armlet.runtime.ops.sigmoid import input_scaling, sigmoid_table
+        from armlet.runtime.ops.sigmoid import input_scaling
 
         multiplier, shift = input_scaling(x.scale, op.exact_powers)
-        samples = builder.constant(sigmoid_table())
-        map_node(builder, f"s16_{op.name.lower()}", call, 36, table=samples, multiplier=multiplier, shift=shift)
+        segments = builder.constant(_segments(op.name))
+        map_node(builder, f"s16_{op.name.lower()}", call, 28, segments=segments, multiplier=multiplier, shift=shift)
+
+
+@cache
+def _segments(name: str) -> Array:
+    """The reference's table as starts and slopes. The starts include the offset and the rounding of the result."""
+    from armlet.runtime.ops.sigmoid import sigmoid_table
+
+    bits, beyond, offset = (8, 0xFFFF << 8, 128 - 2**23) if name == "TANH" else (9, 0x7FFF << 10, 512)
+    samples = sigmoid_table().astype(np.int32)
+    segments = np.stack([samples << bits, np.diff(samples, append=samples[-1:])], 1)
+    segments[-1, 0] = beyond
+    segments[:, 0] += offset
+    return segments
 
 
 @lowers("LEAKY_RELU", refusal=rank_refusal)

@@ -33,7 +33,7 @@ def _refusal(call: Call[Any]) -> str | None:
     if is_quantized(output) and op.name not in ("MAXIMUM", "MINIMUM"):
         if not op.rescales(call):
             return "its int16 values have no scale"
-        if op.name in ("ADD", "SUB") and op.scaling(call).output[1] >= (0 if output.dtype.itemsize == 1 else 1):
+        if op.name in ("ADD", "SUB") and (scaling := op.scaling(call)).left_shift and scaling.output[1] >= 0:
             return "its output's scale is far finer than its inputs'"
     elif output.dtype.kind == "i" and getattr(op, "activation", "NONE") != "NONE":
         return "it has a fused activation on plain integers"
@@ -70,11 +70,11 @@ def _scaled(builder: ProgramBuilder, call: Call[Any], name: str) -> None:
         sign = 1 if name == "add" else -1
         if name == "subtract":
             name, multiplier = "add", -multiplier
-        if name == "add" and output.dtype.itemsize == 1:
-            if x != _HALF:  # the coarser input's is, always
-                x, y, inputs, zero_points, multiplier = y, x, inputs[::-1], zero_points[::-1], sign * multiplier
-            if y[1] == 0:  # it is a half or 0, and the microkernel wants a shift
-                y = (INT32_MAX if y[0] else 0), -1
+        if y == _HALF:  # the coarser input's is, unless int16 scales are powers of two
+            x, y, inputs, zero_points = y, x, inputs[::-1], zero_points[::-1]
+            multiplier *= sign if name == "add" else 1
+        if x == _HALF and y[1] == 0:  # the other is a half too or 0, and the microkernels want a shift
+            y = (INT32_MAX if y[0] else 0), -1
     bounds = builder.clamp(call, op.fused_activation())
     scaling = *zero_points, left_shift, sign, *x, *y, multiplier, shift, zero_point(output), *bounds
     combine(builder, f"{prefix(output.dtype)}_{name}", inputs, call, 12, scaling=scaling)

@@ -1,4 +1,4 @@
-"""An SSD's post-processing is one command."""
+"""Non-maximum suppression is one command, and so is the whole of an SSD's post-processing."""
 
 from __future__ import annotations
 
@@ -11,6 +11,29 @@ from armlet.runtime.ops.base import Call
 from armlet.runtime.ops.fixed_point import single
 
 _CANDIDATE_BYTES, _DETECTION_BYTES = 8, 24  # as in the C
+
+
+def _softness_refusal(call: Call[Any]) -> str | None:
+    sigma = call.optional(5)
+    return "its suppression is soft" if sigma and (not sigma.constant or sigma.value.any()) else None
+
+
+@lowers("NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5", refusal=_softness_refusal)
+def suppress(builder: ProgramBuilder, call: Call[Any]) -> None:
+    count, gives_scores = call.inputs[1].size, len(call.outputs) == 3
+    builder.emit(
+        "suppress",
+        workspace_bytes=_DETECTION_BYTES * count,
+        boxes=builder.input(call, 0),
+        scores=builder.input(call, 1),
+        overlap_threshold=builder.input(call, 3),
+        score_threshold=builder.input(call, 4),
+        indices_out=builder.output(call),
+        scores_out=builder.output(call, 1) if gives_scores else None,
+        count_out=builder.output(call, 1 + gives_scores),
+        count=count,
+        limit=call.output.size,
+    )
 
 
 def _refusal(call: Call[Any]) -> str | None:

@@ -50,11 +50,33 @@ def test_every_pair_of_int8_values_is_exact(op, scales):
     assert_twins_agree(g, g.add(op, x, y, quantization=(scales[2], 7)))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_long_int8_sums_are_exact_in_place_and_near_ties(seed):
+    g = Builder(seed)
+    total = g.input((1, 5, 1601, 1), "int8")
+    for op in ("ADD", "SUB", "ADD"):
+        other, activation = g.input((1, 5, 1601, 1), "int8"), g.choice("NONE", "RELU6")
+        total = g.add(op, total, other, activation=activation, quantization=g.quantization("int8", 12))
+    assert_twins_agree(g, total, threads=(1, 2))
+
+
+@pytest.mark.parametrize("op", ["LOGISTIC", "TANH"])
+@pytest.mark.parametrize("scale", [2**-12, 0.0007])
+def test_int16_sigmoids_are_exact_over_their_range(op, scale):
+    g, values = Builder(), np.arange(-(2**15), 2**15, 5)
+    assert_twins_agree(
+        g, g.add(op, g.input(values.shape, "int16", (scale, 0), values=values), quantization=(2**-15, 0))
+    )
+
+
 @pytest.mark.parametrize("op", FUNCTIONS)
 def test_float_functions_below_at_and_above_a_step(op):
     g = Builder()
     inputs = [g.input((length,), low=0.01 if op == "LOG" else -8, high=8) for length in LENGTHS]
-    assert_twins_agree(g, [g.add(op, x) for x in inputs], tolerance=2e-6)
+    outputs = [g.add(op, x) for x in inputs]
+    if op == "GELU":
+        outputs += [g.add(op, x, approximate=True) for x in inputs]
+    assert_twins_agree(g, outputs, tolerance=2e-6)
 
 
 @pytest.mark.parametrize("microkernels", MICROKERNELS)

@@ -77,3 +77,14 @@ def test_softmax_at_each_length(dtype):
         g.add("SOFTMAX", x, beta=g.choice(0.1, 1.0, 7.0), dtype=dtype, quantization=quantization) for x in inputs
     ]
     assert_twins_agree(g, outputs, threads=(1, 2))
+
+
+@pytest.mark.parametrize("dtype", TYPES[:3])
+def test_normalising_vectors_of_each_length(dtype):
+    g = Builder()
+    quantization = {"int8": (1 / 128, 0), "uint8": (1 / 128, 128)}.get(dtype)
+    inputs = [g.input((3, length), dtype) for length in [*COUNTS, 1024]]
+    if quantization:
+        zero = quantization[1]
+        inputs.append(g.input((40, 3), dtype, (0.1, zero), low=zero, high=zero + 1))
+    assert_twins_agree(g, [g.add("L2_NORMALIZATION", x, quantization=quantization) for x in inputs])

@@ -112,3 +112,19 @@ def test_detections_with_ties_and_with_too_few_boxes(dtype, regular, boxes, clas
     options |= {"use_regular_nms": regular, "nms_score_threshold": 0.3, "nms_iou_threshold": 0.4}
     encodings = g.input((1, boxes, 4), dtype)
     assert_twins_agree(g, g.add("TFLite_Detection_PostProcess", encodings, scores, anchors, **scales, **options))
+
+
+@pytest.mark.parametrize(("boxes", "limit"), [(1, 5), (90, 10), (30, 60)])
+def test_suppression_with_ties_and_with_too_few_boxes(boxes, limit):
+    g = Builder()
+    scores = g.input((boxes,), values=g.random((boxes,), "int32", 0, 9) / 10)
+    operands = g.input((boxes, 4)), scores, g.constant(limit), g.input((), low=0.1, high=0.6), g.constant(0.2)
+    hard, soft = g.add("NON_MAX_SUPPRESSION_V4", *operands), g.add("NON_MAX_SUPPRESSION_V5", *operands, g.constant(0.0))
+    assert_twins_agree(g, hard + soft)
+
+
+def test_a_free_slice_that_straddles_rows_is_read_whole():
+    g = Builder()
+    flat = g.add("RESHAPE", g.add("ABS", g.input((1, 81, 80, 10))), g.constant([-1]))
+    shifted = g.add("SLICE", flat, g.constant([3]), g.constant([80 * 80 * 10]))
+    assert_twins_agree(g, g.add("NEG", g.add("RESHAPE", shifted, g.constant([1, 80, 80, 10]))))

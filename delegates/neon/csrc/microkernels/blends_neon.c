@@ -18,20 +18,26 @@
 
 TEMPLATE void blend_floats(int vectors, float *output, const float *lower, const float *upper, float32x4_t left,
                            float32x4_t right) {
-    float32x4_t sums[4];
-    UNROLLED(v, vectors) sums[v] = vmulq_f32(vld1q_f32(lower + 4 * v), left);
-    UNROLLED(v, vectors) sums[v] = f32_multiply_add(sums[v], vld1q_f32(upper + 4 * v), right);
+    float32x4_t sums[4], others[4];
+    UNROLLED(v, vectors) sums[v] = vld1q_f32(lower + 4 * v);
+    UNROLLED(v, vectors) others[v] = vld1q_f32(upper + 4 * v);
+    if (vectors == 4) ALL_LOADED(sums);
+    if (vectors == 4) ALL_LOADED(others);
+    UNROLLED(v, vectors) sums[v] = vmulq_f32(sums[v], left);
+    UNROLLED(v, vectors) sums[v] = f32_multiply_add(sums[v], others[v], right);
     UNROLLED(v, vectors) vst1q_f32(output + 4 * v, sums[v]);
 }
 
 TEMPLATE void blend_float_columns(int vectors, float *output, const float *row, column_blend b) {
     float32x4_t left, right;
     EACH_COLUMN(4 * vectors, (right = vld1q_dup_f32(&n->weight.real), left = vsubq_f32(vdupq_n_f32(1), right)),
-                blend_floats(vectors, output + i, lower + i, upper + i, left, right);)
+                blend_floats(vectors, output + i, lower + i, upper + i, left, right););
 }
 
 void f32_blend_columns_neon(float *output, const float *row, const column_blend *blend) {
-    if (blend->channels >= 8) {
+    if (blend->channels % 16 == 0 || blend->channels > 48) {
+        blend_float_columns(4, output, row, *blend);
+    } else if (blend->channels >= 8) {
         blend_float_columns(2, output, row, *blend);
     } else if (blend->channels >= 4) {
         blend_float_columns(1, output, row, *blend);
@@ -50,9 +56,9 @@ void s8_blend_columns_s16_neon(int16_t *output, const int8_t *row, const column_
     }
     int16x8_t left, right;
     EACH_COLUMN(8, FIXED_WEIGHTS, {
-        int16x8_t x = vmovl_s8(vld1_s8(lower + i)), y = vmovl_s8(vld1_s8(upper + i));
+        int16x8_t x = vmovl_s8(eight_bytes_at(lower + i)), y = vmovl_s8(eight_bytes_at(upper + i));
         vst1q_s16(output + i, vmlaq_s16(vmulq_s16(x, left), y, right));
-    })
+    });
 }
 
 void s8_blend_columns_s32_neon(int32_t *output, const int8_t *row, const column_blend *blend) {
@@ -63,12 +69,12 @@ void s8_blend_columns_s32_neon(int32_t *output, const int8_t *row, const column_
     }
     int16x8_t left, right;
     EACH_COLUMN(8, FIXED_WEIGHTS, {
-        int16x8_t x = vmovl_s8(vld1_s8(lower + i)), y = vmovl_s8(vld1_s8(upper + i));
+        int16x8_t x = vmovl_s8(eight_bytes_at(lower + i)), y = vmovl_s8(eight_bytes_at(upper + i));
         int32x4_t low = vmull_s16(vget_low_s16(x), vget_low_s16(left)),
                   high = vmull_s16(vget_high_s16(x), vget_low_s16(left));
         vst1q_s32(output + i, vmlal_s16(low, vget_low_s16(y), vget_low_s16(right)));
         vst1q_s32(output + i + 4, vmlal_s16(high, vget_high_s16(y), vget_low_s16(right)));
-    })
+    });
 }
 
 void f32_blend_rows_neon(float *output, const float *top, const float *bottom, int32_t count, float weight) {
@@ -80,9 +86,14 @@ TEMPLATE void blend_shorts(bool ties_away, int8_t *output, const int16_t *top, c
                            row_blend blend) {
     const int16x8_t up = vdupq_n_s16(blend.top_weight), down = vdupq_n_s16(blend.bottom_weight);
     IN_STEPS_OF_TWO(32, output, top, bottom, count, {
+        int16x8_t tops[4], bottoms[4];
         int8x8_t results[4];
+        UNROLLED(i, 4) tops[i] = vld1q_s16(a + 8 * i);
+        UNROLLED(i, 4) bottoms[i] = vld1q_s16(b + 8 * i);
+        ALL_LOADED(tops);
+        ALL_LOADED(bottoms);
         UNROLLED(i, 4) {
-            int16x8_t sum = vmlaq_s16(vmulq_s16(vld1q_s16(a + 8 * i), up), vld1q_s16(b + 8 * i), down);
+            int16x8_t sum = vmlaq_s16(vmulq_s16(tops[i], up), bottoms[i], down);
             results[i] = ties_away ? vrshrn_n_s16(vsraq_n_s16(sum, sum, 15), 7) : vrshrn_n_s16(sum, 8);
         }
         UNROLLED(i, 2) vst1q_s8(to + 16 * i, vcombine_s8(results[2 * i], results[2 * i + 1]));

@@ -8,14 +8,14 @@
         for (int32_t i = 0; i < b.channels; i++) *output++ = lower[i] * left + upper[i] * right;        \
     }
 
-void f32_blend_columns_portable(float *output, const float *row, const column_blend *blend) { EACH_COLUMN(real, 1) }
+void f32_blend_columns_portable(float *output, const float *row, const column_blend *blend) { EACH_COLUMN(real, 1); }
 
 void s8_blend_columns_s16_portable(int16_t *output, const int8_t *row, const column_blend *blend) {
-    EACH_COLUMN(fixed, b.one)
+    EACH_COLUMN(fixed, b.one);
 }
 
 void s8_blend_columns_s32_portable(int32_t *output, const int8_t *row, const column_blend *blend) {
-    EACH_COLUMN(fixed, b.one)
+    EACH_COLUMN(fixed, b.one);
 }
 
 void f32_blend_rows_portable(float *output, const float *top, const float *bottom, int32_t count, float weight) {

@@ -24,12 +24,12 @@
             __builtin_prefetch(w.rows[row] + offset + BYTES_AHEAD);         \
             UNROLLED(tap, side) {                                           \
                 const void *at = w.rows[row] + offset + tap * w.tap_stride; \
-                const bool first = !row && !tap;                            \
+                __attribute__((unused)) const bool first = !row && !tap;    \
                 __VA_ARGS__                                                 \
             }                                                               \
         }                                                                   \
     } else {                                                                \
-        const bool first = false;                                           \
+        __attribute__((unused)) const bool first = false;                   \
         for (int32_t row = 0; row < w.row_count; row++) {                   \
             const char *next = w.rows[row] + offset;                        \
             int32_t taps = w.taps;                                          \
@@ -54,25 +54,27 @@
 enum { SUM, MAX };
 
 TEMPLATE void fold_floats(int side, int vectors, int kind, bool bounded, float *output, pool_windows w, float scale,
-                          float_bounds bounds){
-    EACH_BLOCK(4 * vectors, float,
-               {
-                   float32x4_t totals[4];
-                   UNROLLED(i, vectors) totals[i] = vdupq_n_f32(kind == SUM ? 0 : -FLT_MAX);
-                   EACH_TAP(
-                       side, UNROLLED(i, vectors) {
-                           float32x4_t x = vld1q_f32((const float *)at + 4 * i);
-                           totals[i] = first ? x : kind == SUM ? vaddq_f32(totals[i], x) : vmaxq_f32(totals[i], x);
-                       })
-                   UNROLLED(i, vectors) {
-                       float32x4_t x = kind == SUM ? vmulq_n_f32(totals[i], scale) : totals[i];
-                       vst1q_f32(to + 4 * i, bounded ? lanes_within(x, bounds) : x);
-                   }
-               })}
+                          float_bounds bounds) {
+    EACH_BLOCK(4 * vectors, float, {
+        float32x4_t totals[4];
+        UNROLLED(i, vectors) totals[i] = vdupq_n_f32(kind == SUM ? 0 : -FLT_MAX);
+        EACH_TAP(side, {
+            float32x4_t x[4];
+            UNROLLED(i, vectors) x[i] = vld1q_f32((const float *)at + 4 * i);
+            if (vectors == 4) ALL_LOADED(x);
+            UNROLLED(i, vectors)
+            totals[i] = first ? x[i] : kind == SUM ? vaddq_f32(totals[i], x[i]) : vmaxq_f32(totals[i], x[i]);
+        });
+        UNROLLED(i, vectors) {
+            float32x4_t x = kind == SUM ? vmulq_n_f32(totals[i], scale) : totals[i];
+            vst1q_f32(to + 4 * i, bounded ? lanes_within(x, bounds) : x);
+        }
+    });
+}
 
 TEMPLATE void fold_float_windows(int kind, float *output, pool_windows w, float scale, float_bounds bounds) {
     if (w.channels >= 16 && !is_bounded(bounds)) {
-        BY_SIDE(fold_floats, 4, kind, false, output, w, scale, bounds)
+        BY_SIDE(fold_floats, 4, kind, false, output, w, scale, bounds);
     } else if (w.channels >= 8) {
         fold_floats(0, 2, kind, true, output, w, scale, bounds);
     } else {
@@ -96,32 +98,31 @@ void f32_max_of_windows_neon(float *output, const pool_windows *windows, const f
     }
 }
 
-TEMPLATE void max_of_bytes(int side, int vectors, int8_t *output, pool_windows w, int32_t low, int32_t high){
-    EACH_BLOCK(16 * vectors, int8_t,
-               {
-                   int8x16_t totals[2] = {vdupq_n_s8(low), vdupq_n_s8(low)};
-                   EACH_TAP(
-                       side, (void)first;
-                       UNROLLED(i, vectors) { totals[i] = vmaxq_s8(totals[i], vld1q_s8((const int8_t *)at + 16 * i)); })
-                   UNROLLED(i, vectors) vst1q_s8(to + 16 * i, vminq_s8(totals[i], vdupq_n_s8(high)));
-               })}
+TEMPLATE void max_of_bytes(int side, int vectors, int8_t *output, pool_windows w, int32_t low, int32_t high) {
+    EACH_BLOCK(16 * vectors, int8_t, {
+        int8x16_t totals[2] = {vdupq_n_s8(low), vdupq_n_s8(low)};
+        EACH_TAP(
+            side, UNROLLED(i, vectors) { totals[i] = vmaxq_s8(totals[i], vld1q_s8((const int8_t *)at + 16 * i)); });
+        UNROLLED(i, vectors) vst1q_s8(to + 16 * i, vminq_s8(totals[i], vdupq_n_s8(high)));
+    });
+}
 
 TEMPLATE void max_of_eight_bytes(int side, int8_t *output, pool_windows w, int32_t low, int32_t high) {
     EACH_BLOCK(8, int8_t, {
         int8x8_t total = vdup_n_s8(low);
-        EACH_TAP(side, (void)first; total = vmax_s8(total, vld1_s8(at));)
+        EACH_TAP(side, total = vmax_s8(total, eight_bytes_at(at)););
         vst1_s8(to, vmin_s8(total, vdup_n_s8(high)));
-    })
+    });
 }
 
 void s8_max_of_windows_neon(int8_t *output, const pool_windows *windows, int32_t low, int32_t high) {
     const pool_windows w = *windows;
     if (w.channels >= 32) {
-        BY_SIDE(max_of_bytes, 2, output, w, low, high)
+        BY_SIDE(max_of_bytes, 2, output, w, low, high);
     } else if (w.channels >= 16) {
-        BY_SIDE(max_of_bytes, 1, output, w, low, high)
+        BY_SIDE(max_of_bytes, 1, output, w, low, high);
     } else if (w.channels >= 8) {
-        BY_SIDE(max_of_eight_bytes, output, w, low, high)
+        BY_SIDE(max_of_eight_bytes, output, w, low, high);
     } else {
         s8_max_of_windows_portable(output, windows, low, high);
     }
@@ -143,7 +144,7 @@ TEMPLATE void sum_of_bytes(int vectors, int32_t *output, pool_windows w) {
                 if ((tap += taps) == w.taps) row++, tap = 0;
                 do {
                     __builtin_prefetch(at + 4 * w.tap_stride);
-                    if (vectors == 1) parts[0] = vaddw_s8(parts[0], vld1_s8(at));
+                    if (vectors == 1) parts[0] = vaddw_s8(parts[0], eight_bytes_at(at));
                     UNROLLED(pair, vectors / 2) {
                         const int i = 2 * pair;
                         int8x16_t x = vld1q_s8(at + 8 * i);
@@ -159,7 +160,7 @@ TEMPLATE void sum_of_bytes(int vectors, int32_t *output, pool_windows w) {
             }
         }
         UNROLLED(i, 2 * vectors) vst1q_s32(to + 4 * i, totals[i]);
-    })
+    });
 }
 
 void s8_sum_of_windows_neon(int32_t *output, const pool_windows *windows) {
@@ -183,14 +184,13 @@ void s16_sum_of_windows_neon(int32_t *output, const pool_windows *windows) {
     EACH_BLOCK(8, int16_t, {
         int32x4_t low = vdupq_n_s32(0), high = low;
         EACH_TAP(0, {
-            (void)first;
             int16x8_t x = vld1q_s16(at);
             low = vaddw_s16(low, vget_low_s16(x));
             high = vaddw_s16(high, vget_high_s16(x));
-        })
+        });
         vst1q_s32(to, low);
         vst1q_s32(to + 4, high);
-    })
+    });
 }
 
 void s16_max_of_windows_neon(int16_t *output, const pool_windows *windows, int32_t low, int32_t high) {
@@ -201,7 +201,7 @@ void s16_max_of_windows_neon(int16_t *output, const pool_windows *windows, int32
     }
     EACH_BLOCK(8, int16_t, {
         int16x8_t total = vdupq_n_s16(low);
-        EACH_TAP(0, (void)first; total = vmaxq_s16(total, vld1q_s16(at));)
+        EACH_TAP(0, total = vmaxq_s16(total, vld1q_s16(at)););
         vst1q_s16(to, vminq_s16(total, vdupq_n_s16(high)));
-    })
+    });
 }

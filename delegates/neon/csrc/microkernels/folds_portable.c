@@ -20,27 +20,28 @@
     }
 
 void f32_sum_of_windows_portable(float *output, const pool_windows *windows, float scale, const float_bounds *bounds) {
-    EACH_WINDOW(float, float, 0, total + x, within_bounds((total * scale), *bounds))
+    EACH_WINDOW(float, float, 0, total + x, within_bounds((total * scale), *bounds));
 }
 
 void f32_max_of_windows_portable(float *output, const pool_windows *windows, const float_bounds *bounds) {
-    EACH_WINDOW(float, float, -FLT_MAX, x > total ? x : total, within_bounds(total, *bounds))
+    EACH_WINDOW(float, float, -FLT_MAX, x > total ? x : total, within_bounds(total, *bounds));
 }
 
 void s8_sum_of_windows_portable(int32_t *output, const pool_windows *windows) {
-    EACH_WINDOW(int8_t, uint32_t, 0, total + (uint32_t)x, (int32_t)total)
+    EACH_WINDOW(int8_t, uint32_t, 0, total + (uint32_t)x, (int32_t)total);
 }
 
 void s8_max_of_windows_portable(int8_t *output, const pool_windows *windows, int32_t low, int32_t high) {
-    EACH_WINDOW(int8_t, int32_t, low, x > total ? x : total, (int8_t)(total < high ? total : high))
+    EACH_WINDOW(int8_t, int32_t, low, x > total ? x : total, (int8_t)(total < high ? total : high));
 }
 
 void s16_sum_of_windows_portable(int32_t *output, const pool_windows *windows) {
-    EACH_WINDOW(int16_t, uint32_t, 0, total + (uint32_t)x, (int32_t)total)
+    EACH_WINDOW(int16_t, uint32_t, 0, total + (uint32_t)x, (int32_t)total);
 }
 
-void s16_max_of_windows_portable(int16_t *output, const pool_windows *windows, int32_t low, int32_t high){
-    EACH_WINDOW(int16_t, int32_t, low, x > total ? x : total, (int16_t)(total < high ? total : high))}
+void s16_max_of_windows_portable(int16_t *output, const pool_windows *windows, int32_t low, int32_t high) {
+    EACH_WINDOW(int16_t, int32_t, low, x > total ? x : total, (int16_t)(total < high ? total : high));
+}
 #define EACH_ROW(total_type, start, fold, result)  \
     for (; rows > 0; rows--) {                     \
         total_type total = (start);                \
@@ -52,19 +53,19 @@ void s16_max_of_windows_portable(int16_t *output, const pool_windows *windows, i
     }
 
 void f32_sum_of_rows_portable(float *output, const float *input, int32_t rows, int32_t length, float scale) {
-    EACH_ROW(double, 0, total + x, (float)total * scale)
+    EACH_ROW(double, 0, total + x, (float)total * scale);
 }
 
 void f32_max_of_rows_portable(float *output, const float *input, int32_t rows, int32_t length) {
-    EACH_ROW(float, -FLT_MAX, x > total ? x : total, total)
+    EACH_ROW(float, -FLT_MAX, x > total ? x : total, total);
 }
 
 void s8_sum_of_rows_portable(int32_t *output, const int8_t *input, int32_t rows, int32_t length) {
-    EACH_ROW(uint32_t, 0, total + x, (int32_t)total)
+    EACH_ROW(uint32_t, 0, total + x, (int32_t)total);
 }
 
 void s8_max_of_rows_portable(int8_t *output, const int8_t *input, int32_t rows, int32_t length) {
-    EACH_ROW(int32_t, INT8_MIN, x > total ? x : total, (int8_t)total)
+    EACH_ROW(int32_t, INT8_MIN, x > total ? x : total, (int8_t)total);
 }
 
 void s8_arg_max_of_rows_portable(int32_t *output, const int8_t *input, int32_t rows, int32_t length) {

@@ -1,31 +1,57 @@
 // The polynomials are minimax fits, with their highest power first.
+#include "microkernels/exponential_neon.h"
 #include "microkernels/lanes_neon.h"
 #include "microkernels/multiply_add_neon.h"
 
 typedef float32x4_t floats;
 
-#define EACH_FLOAT(vectors, result)                             \
-    IN_STEPS(4 * (vectors), output, input, count, {             \
-        floats results[vectors];                                \
-        UNROLLED(i, vectors) {                                  \
-            floats x = vld1q_f32(a + 4 * i);                    \
-            results[i] = (result);                              \
-        }                                                       \
-        UNROLLED(i, vectors) vst1q_f32(to + 4 * i, results[i]); \
+#define EACH_FLOAT(vectors, result)                            \
+    IN_STEPS(4 * (vectors), output, input, count, {            \
+        floats values[4];                                      \
+        UNROLLED(i, vectors) values[i] = vld1q_f32(a + 4 * i); \
+        if ((vectors) == 4) ALL_LOADED(values);                \
+        UNROLLED(i, vectors) {                                 \
+            floats x = values[i];                              \
+            values[i] = (result);                              \
+        }                                                      \
+        UNROLLED(i, vectors) vst1q_f32(to + 4 * i, values[i]); \
     })
 
-// Two vectors at a time fill each other's latency; more of the long functions would not fit in the registers.
 #define FUNCTION(name, vectors, result) \
     void name##_neon(float *output, const float *input, int32_t count) { EACH_FLOAT(vectors, result); }
 
-static const float LOG2_E = 1.44269504f, LN2_HIGH = 0.693359375f, LN2_LOW = -2.12194440e-4f;
-static const float LEAST_EXPONENT = -88.0f;  // its power of two has the bits of 0
+// For a function of the exponential of `argument`. `result` sees that as `e`.
+#define EXPONENTIAL_FUNCTION(name, argument, result)                        \
+    void name##_neon(float *output, const float *input, int32_t count) {    \
+        const exponential_constants constants = constants_of_exponential(); \
+        IN_STEPS(8, output, input, count, {                                 \
+            floats values[2], arguments[2];                                 \
+            exponential split[2];                                           \
+            UNROLLED(i, 2) values[i] = vld1q_f32(a + 4 * i);                \
+            UNROLLED(i, 2) {                                                \
+                const floats x = values[i];                                 \
+                arguments[i] = (argument);                                  \
+            }                                                               \
+            split_exponentials(split, arguments, constants);                \
+            UNROLLED(i, 2) {                                                \
+                __attribute__((unused)) const floats x = values[i];         \
+                const exponential e = split[i];                             \
+                values[i] = (result);                                       \
+            }                                                               \
+            UNROLLED(i, 2) vst1q_f32(to + 4 * i, values[i]);                \
+        });                                                                 \
+    }
 
 TEMPLATE floats all(float x) { return vdupq_n_f32(x); }
 TEMPLATE int32x4_t bits_of(floats x) { return vreinterpretq_s32_f32(x); }
 TEMPLATE floats from_bits(int32x4_t x) { return vreinterpretq_f32_s32(x); }
 TEMPLATE uint32x4_t is_negative(floats x) { return vreinterpretq_u32_s32(vshrq_n_s32(bits_of(x), 31)); }
-TEMPLATE floats minus_magnitude(floats x) { return from_bits(vorrq_s32(bits_of(x), vdupq_n_s32(INT32_MIN))); }
+
+// Spelled out, since compilers make it an absolute value and a negation, which take four times as long.
+TEMPLATE floats minus_magnitude(floats x) {
+    __asm__("vorr.i32 %q0, #0x80000000" : "+w"(x));
+    return x;
+}
 
 TEMPLATE floats polynomial(floats x, const float *coefficients, int terms) {
     floats sum = f32_multiply_add(all(coefficients[1]), x, all(coefficients[0]));
@@ -39,50 +65,27 @@ TEMPLATE floats reciprocal(floats x) {
     return vmulq_f32(estimate, vrecpsq_f32(estimate, x));
 }
 
-// exp(x) = power * (1 + excess).
-typedef struct {
-    floats power, excess;
-} exponential;
-
-// For x from LEAST_EXPONENT to 88. With `far` false, the error grows with |x|, which suits a result that shrinks.
-TEMPLATE exponential split_exponential(floats x, bool far) {
-    static const float series[] = {0.00831252545f, 0.0418901151f, 0.166671145f, 0.499992318f};
-    const floats rounder = all(0x1.8p23f + 127);  // a sum with it has an integer and the exponent's bias as low bits
-    floats biased = f32_multiply_add(rounder, x, all(LOG2_E)), twos = vsubq_f32(biased, rounder);
-    floats rest = far ? f32_multiply_add(f32_multiply_add(x, twos, all(-LN2_HIGH)), twos, all(-LN2_LOW))
-                      : f32_multiply_add(x, twos, all(-LN2_HIGH - LN2_LOW));
-    floats excess = f32_multiply_add(rest, vmulq_f32(rest, rest), polynomial(rest, series, 4));
-    return (exponential){from_bits(vshlq_n_s32(bits_of(biased), 23)), excess};
-}
-
-TEMPLATE floats exp_of_negative(floats x) {
-    exponential e = split_exponential(vmaxq_f32(x, all(LEAST_EXPONENT)), false);
-    return f32_multiply_add(e.power, e.power, e.excess);
-}
-
-TEMPLATE floats expm1_of_negative(floats x) {
-    exponential e = split_exponential(vmaxq_f32(x, all(LEAST_EXPONENT)), false);
-    return f32_multiply_add(vsubq_f32(e.power, all(1)), e.power, e.excess);
-}
+TEMPLATE floats not_too_low(floats x) { return vmaxq_f32(x, all(LEAST_EXPONENT)); }
+TEMPLATE floats exp_of(exponential e) { return f32_multiply_add(e.power, e.power, e.excess); }
+TEMPLATE floats expm1_of(exponential e) { return f32_multiply_add(vsubq_f32(e.power, all(1)), e.power, e.excess); }
 
 // The power is applied as two factors, so that the result overflows where the true one does.
-TEMPLATE floats exp_of(floats x) {
-    x = lanes_within(x, (float_bounds){LEAST_EXPONENT, 89});
-    exponential e = split_exponential(x, true);
+TEMPLATE floats large_exp_of(exponential e) {
     floats first = from_bits(vminq_s32(bits_of(e.power), bits_of(all(0x1p127f))));
     floats second = from_bits(vaddq_s32(vsubq_s32(bits_of(e.power), bits_of(first)), bits_of(all(1))));
     return vmulq_f32(f32_multiply_add(first, first, e.excess), second);
 }
 
-TEMPLATE floats logistic_of(floats x) {
-    floats e = exp_of_negative(minus_magnitude(x));
+// From exp(-|x|).
+TEMPLATE floats logistic_of(floats x, floats e) {
     return vmulq_f32(vbslq_f32(is_negative(x), e, all(1)), reciprocal(vaddq_f32(e, all(1))));
 }
 
-TEMPLATE floats tanh_of(floats x) {
-    floats e = expm1_of_negative(minus_magnitude(vaddq_f32(x, x)));
+// From exp(-2 |x|) - 1. The ratio is negative, and the reciprocal's error must not take it past -1.
+TEMPLATE floats tanh_of(floats x, floats e) {
     floats ratio = vmulq_f32(e, reciprocal(vaddq_f32(e, all(2))));
-    return vbslq_f32(vdupq_n_u32(0x80000000), x, vmaxq_f32(ratio, all(-1)));
+    uint32x4_t limited = vminq_u32(vreinterpretq_u32_f32(ratio), vreinterpretq_u32_f32(all(-1)));
+    return vbslq_f32(vdupq_n_u32(0x80000000), x, vreinterpretq_f32_u32(limited));
 }
 
 // x is 2^twos * (1 + rest), with 1 + rest between the square roots of a half and of two.
@@ -92,7 +95,7 @@ TEMPLATE floats log_of(floats x) {
     int32x4_t twos = vshrq_n_s32(vsubq_s32(bits_of(x), bits_of(all(0.707106781f))), 23);
     floats rest = vsubq_f32(from_bits(vsubq_s32(bits_of(x), vshlq_n_s32(twos, 23))), all(1));
     floats result = f32_multiply_add(rest, vmulq_f32(rest, rest), polynomial(rest, series, 7));
-    result = f32_multiply_add(result, vcvtq_f32_s32(twos), all(LN2_HIGH + LN2_LOW));
+    result = f32_multiply_add(result, vcvtq_f32_s32(twos), all(LN2));
     // The estimate of 1 / sqrt(x) is infinite at 0, NaN below that, and 0 at infinity.
     floats root = vrsqrteq_f32(x), infinity = all(__builtin_inff());
     uint32x4_t ordinary =
@@ -100,17 +103,17 @@ TEMPLATE floats log_of(floats x) {
     return vbslq_f32(ordinary, result, vbslq_f32(vceqq_f32(x, infinity), infinity, minus_magnitude(root)));
 }
 
-// x less |x| times the normal distribution's tail beyond |x|, whose logarithm is nearly a parabola.
-TEMPLATE floats gelu_of(floats x) {
-    static const float log_tail[] = {0.00034672195f, 0.00504759098f, 0.0362812701f,
-                                     -0.318441774f,  0.797848439f,   -0.693148468f};
-    floats below = vmaxq_f32(minus_magnitude(x), all(-16));
-    return f32_multiply_add(rectified_result(x), below, exp_of_negative(polynomial(below, log_tail, 6)));
+// GELU is max(x, 0) less |x| times the normal distribution's tail beyond |x|, whose logarithm is nearly a parabola.
+TEMPLATE floats below_zero(floats x) { return vmaxq_f32(minus_magnitude(x), all(-11)); }
+
+TEMPLATE floats log_of_tail(floats x) {
+    static const float fit[] = {0.00034672195f, 0.00504759098f, 0.0362812701f,
+                                -0.318441774f,  0.797848439f,   -0.693148468f};
+    return polynomial(below_zero(x), fit, 6);
 }
 
-TEMPLATE floats approximate_gelu_of(floats x) {
-    return vmulq_f32(x,
-                     logistic_of(vmulq_f32(x, f32_multiply_add(all(GELU_LINEAR), vmulq_f32(x, x), all(GELU_CUBIC)))));
+TEMPLATE floats gelu_gate(floats x) {
+    return vmulq_f32(x, f32_multiply_add(all(GELU_LINEAR), vmulq_f32(x, x), all(GELU_CUBIC)));
 }
 
 // A NaN comes through the last product, so the ramp may be clamped by its bits.
@@ -119,13 +122,14 @@ TEMPLATE floats hard_swish_of(floats x) {
     return vmulq_f32(x, from_bits(vminq_s32(bits_of(ramp), bits_of(all(1)))));
 }
 
-FUNCTION(f32_logistic, 2, logistic_of(x))
-FUNCTION(f32_tanh, 2, tanh_of(x))
-FUNCTION(f32_exp, 2, exp_of(x))
+EXPONENTIAL_FUNCTION(f32_logistic, not_too_low(minus_magnitude(x)), logistic_of(x, exp_of(e)))
+EXPONENTIAL_FUNCTION(f32_tanh, not_too_low(minus_magnitude(vaddq_f32(x, x))), tanh_of(x, expm1_of(e)))
+EXPONENTIAL_FUNCTION(f32_exp, lanes_within(x, (float_bounds){LEAST_EXPONENT, 89}), large_exp_of(e))
+EXPONENTIAL_FUNCTION(f32_elu, not_too_low(x), vbslq_f32(is_negative(x), expm1_of(e), x))
+EXPONENTIAL_FUNCTION(f32_gelu, log_of_tail(x), f32_multiply_add(rectified_result(x), below_zero(x), exp_of(e)))
+EXPONENTIAL_FUNCTION(f32_approximate_gelu, not_too_low(minus_magnitude(gelu_gate(x))),
+                     vmulq_f32(x, logistic_of(x, exp_of(e))))
 FUNCTION(f32_log, 2, log_of(x))
-FUNCTION(f32_elu, 2, vbslq_f32(is_negative(x), expm1_of_negative(x), x))
-FUNCTION(f32_gelu, 2, gelu_of(x))
-FUNCTION(f32_approximate_gelu, 2, approximate_gelu_of(x))
 FUNCTION(f32_hard_swish, 4, hard_swish_of(x))
 FUNCTION(f32_abs, 4, from_bits(vandq_s32(bits_of(x), vdupq_n_s32(INT32_MAX))))
 
@@ -142,33 +146,52 @@ void f32_scale_neon(float *output, const float *input, int32_t count, float by) 
     EACH_FLOAT(4, vmulq_f32(x, all(by)));
 }
 
-TEMPLATE floats power_of(floats x, float offset, float beta) {
-    return exp_of_negative(vmulq_f32(vsubq_f32(x, all(offset)), all(beta)));
+// Makes eight values into their powers, and adds those to `sums`. No argument is above 0, so the larger its bits are as
+// an unsigned number, the lower it is.
+TEMPLATE floats exponentiate(bool scaled, floats x[2], floats sums, float offset, float beta,
+                             exponential_constants constants) {
+    exponential split[2];
+    UNROLLED(i, 2) x[i] = vsubq_f32(x[i], all(offset));
+    if (scaled) UNROLLED(i, 2) x[i] = vmulq_f32(x[i], all(beta));
+    UNROLLED(i, 2)
+    x[i] = vreinterpretq_f32_u32(vminq_u32(vreinterpretq_u32_f32(x[i]), vreinterpretq_u32_f32(all(LEAST_EXPONENT))));
+    split_exponentials(split, x, constants);
+    UNROLLED(i, 2) x[i] = exp_of(split[i]);
+    return vaddq_f32(sums, vaddq_f32(x[0], x[1]));
 }
 
-// Rows are often short, so the values left over go by lanes and not through copies.
+// The last eight values overlap those before them, so they are read before anything is written.
+TEMPLATE floats exp_sums(bool scaled, float *output, const float *input, int32_t count, float offset, float beta) {
+    static const uint32_t zeros_then_ones[] = {0, 0, 0, 0, 0, 0, 0, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u, ~0u};
+    const exponential_constants constants = constants_of_exponential();
+    floats last[2], sums = all(0);
+    float *const last_output = output + count - 8;
+    UNROLLED(i, 2) last[i] = vld1q_f32(input + count - 8 + 4 * i);
+    exponentiate(scaled, last, sums, offset, beta, constants);
+    for (; count > 8; count -= 8, input += 8, output += 8) {
+        KEEP_POINTER(input);
+        KEEP_POINTER(output);
+        floats x[] = {vld1q_f32(input), vld1q_f32(input + 4)};
+        sums = exponentiate(scaled, x, sums, offset, beta, constants);
+        UNROLLED(i, 2) vst1q_f32(output + 4 * i, x[i]);
+    }
+    UNROLLED(i, 2) {
+        vst1q_f32(last_output + 4 * i, last[i]);
+        sums = vaddq_f32(sums, vbslq_f32(vld1q_u32(zeros_then_ones + count - 1 + 4 * i), last[i], all(0)));
+    }
+    return sums;
+}
+
 float f32_exp_sum_neon(float *output, const float *input, int32_t count, float offset, float beta) {
-    floats sums = all(0);
-    for (; count >= 8; count -= 8, input += 8, output += 8) {
-        floats first = power_of(vld1q_f32(input), offset, beta), second = power_of(vld1q_f32(input + 4), offset, beta);
-        vst1q_f32(output, first);
-        vst1q_f32(output + 4, second);
-        sums = vaddq_f32(sums, vaddq_f32(first, second));
+    if (count < 8) {
+        float padded[8], sum = 0;
+        for (int32_t i = 0; i < 8; i++) padded[i] = i < count ? input[i] : offset;
+        exp_sums(true, padded, padded, 8, offset, beta);
+        for (int32_t i = 0; i < count; i++) sum += output[i] = padded[i];
+        return sum;
     }
-    for (; count > 0; count -= 4, input += 4, output += 4) {
-        static const uint32_t ones_then_zeros[] = {~0u, ~0u, ~0u, ~0u, 0, 0, 0};
-        floats x = vld1q_dup_f32(input);
-        if (count > 1) x = vld1q_lane_f32(input + 1, x, 1);
-        if (count > 2) x = vld1q_lane_f32(input + 2, x, 2);
-        if (count > 3) x = vld1q_lane_f32(input + 3, x, 3);
-        floats powers = power_of(x, offset, beta);
-        vst1q_lane_f32(output, powers, 0);
-        if (count > 1) vst1q_lane_f32(output + 1, powers, 1);
-        if (count > 2) vst1q_lane_f32(output + 2, powers, 2);
-        if (count > 3) vst1q_lane_f32(output + 3, powers, 3);
-        uint32x4_t present = vld1q_u32(ones_then_zeros + (count < 4 ? 4 - count : 0));
-        sums = vaddq_f32(sums, from_bits(vandq_s32(bits_of(powers), vreinterpretq_s32_u32(present))));
-    }
-    float32x2_t pair = vadd_f32(vget_low_f32(sums), vget_high_f32(sums));
+    const floats sums = beta == 1 ? exp_sums(false, output, input, count, offset, 1)
+                                  : exp_sums(true, output, input, count, offset, beta);
+    const float32x2_t pair = vadd_f32(vget_low_f32(sums), vget_high_f32(sums));
     return vget_lane_f32(vpadd_f32(pair, pair), 0);
 }

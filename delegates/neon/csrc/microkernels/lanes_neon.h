@@ -10,6 +10,19 @@
 
 enum { BYTES_AHEAD = 256 };  // a prefetch this far ahead hides a miss to DRAM behind the cheapest of these loops
 
+// Stops the compiler from trading a loop's pointers for one index, which NEON's loads and stores cannot use.
+#define KEEP_POINTER(pointer) __asm__("" : "+r"(pointer))
+
+// Has four vectors loaded before any is used. Compilers put each use just after its load, where it stalls.
+#define ALL_LOADED(x) __asm__("" : "+w"((x)[0]), "+w"((x)[1]), "+w"((x)[2]), "+w"((x)[3]))
+
+// Where `vld1_s8` is widened at once, Clang takes the bytes through the stack, since they may be unaligned.
+TEMPLATE int8x8_t eight_bytes_at(const int8_t *address) {
+    int8x8_t x = vld1_s8(address);
+    __asm__("" : "+w"(x));
+    return x;
+}
+
 // Runs the statements for each `width` values, which they read at `a` and `b` and write at `to`. The values left over
 // take one more step, on copies, so the output may be an input and nothing beyond the operands is touched.
 #define IN_STEPS_OF_TWO(width, output, x, y, count, ...) STEPS(width, output, x, y, true, count, __VA_ARGS__)
@@ -23,6 +36,9 @@ enum { BYTES_AHEAD = 256 };  // a prefetch this far ahead hides a miss to DRAM b
         uint32_t steps = (uint32_t)(count) / (width), rest = (uint32_t)(count) % (width); \
         for (void *rest_to = NULL;;) {                                                    \
             for (; steps; steps--, to += (width), a += (width), b += (width)) {           \
+                KEEP_POINTER(to);                                                         \
+                KEEP_POINTER(a);                                                          \
+                if (has_y) KEEP_POINTER(b);                                               \
                 __builtin_prefetch((const char *)a + BYTES_AHEAD);                        \
                 if (has_y) __builtin_prefetch((const char *)b + BYTES_AHEAD);             \
                 __VA_ARGS__                                                               \

@@ -44,7 +44,7 @@ void gather_runs_neon(char *output, const char *input, const int32_t *indices, i
 
 void transpose_1_neon(char *output, const char *input, const transposition *how) {
     const transposition m = *how;
-    TRANSPOSE_COLOURS(8, 16)
+    TRANSPOSE_COLOURS(8, 16);
     if (m.rows < 8 || m.columns < 8) {
         transpose_1_portable(output, input, how);
         return;
@@ -56,12 +56,12 @@ void transpose_1_neon(char *output, const char *input, const transposition *how)
         UNROLLED(i, 4) EXCHANGE(16, x[i + (i & 2)], x[i + (i & 2) + 2]);
         UNROLLED(i, 4) EXCHANGE(32, x[i], x[i + 4]);
         UNROLLED(i, 8) vst1_u8(to + i * m.output_stride, x[i]);
-    })
+    });
 }
 
 void transpose_4_neon(char *output, const char *input, const transposition *how) {
     const transposition m = *how;
-    TRANSPOSE_COLOURS(32, 4)
+    TRANSPOSE_COLOURS(32, 4);
     if (m.rows < 4 || m.columns < 4) {
         transpose_4_portable(output, input, how);
         return;
@@ -76,5 +76,5 @@ void transpose_4_neon(char *output, const char *input, const transposition *how)
             vst1q_u32((uint32_t *)(to + (i + 2) * m.output_stride),
                       vcombine_u32(vget_high_u32(upper.val[i]), vget_high_u32(lower.val[i])));
         }
-    })
+    });
 }

@@ -18,6 +18,8 @@ typedef struct {
 
 // Of the floats, only sums, differences and products keep to their bounds. Extremes of integers are not scaled.
 // s8_add: the left shift is 20, x's factor is a half, and the other two factors' shifts are below 0.
+// s16_add: the same with a left shift of 15, or else there is no left shift.
+// s8_squared_difference: the left shift is 7, x's factor is a half and its sign -1, and y's shift is below 0.
 // s8_prelu: y holds slopes. x's factor serves values from 0 up, and the output's serves the products below that.
 // spread: for each of `count` values of `size` bytes, `stride` bytes apart, writes a run of `run_bytes` that repeats
 // it. The size is 1, 2, 4 or 8. It may write up to SPREAD_EXCESS bytes beyond the last run.
@@ -39,5 +41,8 @@ enum { SPREAD_EXCESS = 32 };
     X(void, s16_add, S16_PAIR)                  \
     X(void, s16_multiply, S16_PAIR)             \
     X(void, spread, (char *output, const char *input, int32_t count, int32_t stride, int32_t size, int32_t run_bytes))
+
+// s8_add_neon by the reference's own steps, which it keeps for the values that need them.
+void s8_add_exactly_neon S8_PAIR;
 
 #endif

@@ -1,14 +1,18 @@
 #include "microkernels/lanes_neon.h"
 
 // Everything is loaded before anything is stored, since the compiler must assume that the output is an input.
-#define EACH_FLOAT_PAIR(result)                                             \
-    IN_STEPS_OF_TWO(16, output, xs, ys, count, {                            \
-        float32x4_t results[4];                                             \
-        UNROLLED(i, 4) {                                                    \
-            float32x4_t x = vld1q_f32(a + 4 * i), y = vld1q_f32(b + 4 * i); \
-            results[i] = (result);                                          \
-        }                                                                   \
-        UNROLLED(i, 4) vst1q_f32(to + 4 * i, results[i]);                   \
+#define EACH_FLOAT_PAIR(result)                           \
+    IN_STEPS_OF_TWO(16, output, xs, ys, count, {          \
+        float32x4_t lefts[4], rights[4], results[4];      \
+        UNROLLED(i, 4) lefts[i] = vld1q_f32(a + 4 * i);   \
+        UNROLLED(i, 4) rights[i] = vld1q_f32(b + 4 * i);  \
+        ALL_LOADED(lefts);                                \
+        ALL_LOADED(rights);                               \
+        UNROLLED(i, 4) {                                  \
+            float32x4_t x = lefts[i], y = rights[i];      \
+            results[i] = (result);                        \
+        }                                                 \
+        UNROLLED(i, 4) vst1q_f32(to + 4 * i, results[i]); \
     })
 
 #define FLOAT_KERNEL(name, result)                                                                                 \
@@ -63,7 +67,8 @@ TEMPLATE int32x4_t sum_with_half(int16x4_t x, int16x4_t y, int16x4_t x_weight, f
     return lanes_times_fraction(vmlal_s16(lanes_times_fraction(vshll_n_s16(y, 16), by_y), x, x_weight), by);
 }
 
-void s8_add_neon(int8_t *output, const int8_t *xs, const int8_t *ys, int32_t count, const pair_scaling *scaling) {
+void s8_add_exactly_neon(int8_t *output, const int8_t *xs, const int8_t *ys, int32_t count,
+                         const pair_scaling *scaling) {
     const pair_scaling s = *scaling;
     const factor_lanes by_y = lanes_of(s.y), by = lanes_of(s.output.by);
     const int16x4_t x_weight = vdup_n_s16(s.x_sign * (1 << 14));
@@ -87,28 +92,17 @@ void s8_multiply_neon(int8_t *output, const int8_t *xs, const int8_t *ys, int32_
     }
 }
 
-TEMPLATE factor_lanes aligning_lanes(factor f, int32_t left_shift) {
-    factor_lanes lanes = lanes_of(f);
-    lanes.left = vdupq_n_s32(left_shift + (f.shift > 0 ? f.shift : 0));
-    return lanes;
-}
-
-TEMPLATE int32x4_t aligned_sum(int16x4_t x, int16x4_t y, int32_t x_sign, factor_lanes by_x, factor_lanes by_y) {
-    return vmlaq_n_s32(lanes_times(vmovl_s16(y), by_y), lanes_times(vmovl_s16(x), by_x), x_sign);
-}
-
-TEMPLATE int32x4_t squared_sum(int16x4_t x, int16x4_t y, int32_t x_sign, factor_lanes by_x, factor_lanes by_y,
-                               factor_lanes by) {
-    int32x4_t sum = aligned_sum(x, y, x_sign, by_x, by_y);
-    return lanes_times(vmulq_s32(sum, sum), by);
+// Either aligned input has at most 15 bits, so their difference fits in 16.
+TEMPLATE int32x4_t squared_difference(int16x4_t x, int16x4_t y, factor_lanes by_y, factor_lanes by) {
+    int16x4_t difference = vsub_s16(vmovn_s32(lanes_times_fraction(vshll_n_s16(y, 7), by_y)), vshl_n_s16(x, 6));
+    return product(difference, difference, by);
 }
 
 void s8_squared_difference_neon(int8_t *output, const int8_t *xs, const int8_t *ys, int32_t count,
                                 const pair_scaling *scaling) {
     const pair_scaling s = *scaling;
-    const factor_lanes by_x = aligning_lanes(s.x, s.left_shift), by_y = aligning_lanes(s.y, s.left_shift);
-    const factor_lanes by = lanes_of(s.output.by);
-    EACH_S8_PAIR(BY_HALVES(narrowed_to_s8, squared_sum, s.x_sign, by_x, by_y, by));
+    const factor_lanes by_y = lanes_of(s.y), by = lanes_of(s.output.by);
+    EACH_S8_PAIR(BY_HALVES(narrowed_to_s8, squared_difference, by_y, by));
 }
 
 TEMPLATE int32x4_t sloped(int16x4_t x, int16x4_t y, factor_lanes above, factor_lanes below) {
@@ -144,14 +138,22 @@ S8_EXTREME_KERNEL(s8_minimum, vminq_s8)
 
 TEMPLATE int32x4_t scaled_sum(int16x4_t x, int16x4_t y, int32_t x_sign, factor_lanes by_x, factor_lanes by_y,
                               factor_lanes by) {
-    return lanes_times(aligned_sum(x, y, x_sign, by_x, by_y), by);
+    return lanes_times(vmlaq_n_s32(lanes_times(vmovl_s16(y), by_y), lanes_times(vmovl_s16(x), by_x), x_sign), by);
+}
+
+TEMPLATE int32x4_t wide_sum_with_half(int16x4_t x, int16x4_t y, int16x4_t x_weight, factor_lanes by_y,
+                                      factor_lanes by) {
+    return lanes_times_fraction(vmlal_s16(lanes_times_fraction(vshll_n_s16(y, 15), by_y), x, x_weight), by);
 }
 
 void s16_add_neon(int16_t *output, const int16_t *xs, const int16_t *ys, int32_t count, const pair_scaling *scaling) {
     const pair_scaling s = *scaling;
-    const factor_lanes by_x = aligning_lanes(s.x, s.left_shift), by_y = aligning_lanes(s.y, s.left_shift);
-    const factor_lanes by = lanes_of(s.output.by);
-    EACH_S16_PAIR(BY_HALVES(narrowed_to_s16, scaled_sum, s.x_sign, by_x, by_y, by));
+    const factor_lanes by_x = lanes_of(s.x), by_y = lanes_of(s.y), by = lanes_of(s.output.by);
+    if (s.left_shift) {
+        EACH_S16_PAIR(BY_HALVES(narrowed_to_s16, wide_sum_with_half, vdup_n_s16(s.x_sign * (1 << 14)), by_y, by));
+    } else {
+        EACH_S16_PAIR(BY_HALVES(narrowed_to_s16, scaled_sum, s.x_sign, by_x, by_y, by));
+    }
 }
 
 void s16_multiply_neon(int16_t *output, const int16_t *xs, const int16_t *ys, int32_t count,

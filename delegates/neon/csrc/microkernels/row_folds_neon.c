@@ -90,10 +90,12 @@ void s8_arg_max_of_rows_neon(int32_t *output, const int8_t *input, int32_t rows,
     const int16x8_t last_ranks = vsubq_s16(vld1q_s16(first_ranks), vdupq_n_s16((int16_t)(length - 8)));
     for (; length >= 8 && length <= 256 && rows >= 4; rows -= 4, input += 4 * length, output += 4) {
         int16x8_t keys[4], ranks = vld1q_s16(first_ranks);
-        UNROLLED(i, 4) { keys[i] = vorrq_s16(vshll_n_s8(vld1_s8(input + (i + 1) * length - 8), 8), last_ranks); }
+        UNROLLED(i, 4) { keys[i] = vorrq_s16(vshll_n_s8(eight_bytes_at(input + (i + 1) * length - 8), 8), last_ranks); }
         for (const int8_t *at = input; at < input + length - 8; at += 8, ranks = vsubq_s16(ranks, vdupq_n_s16(8))) {
             __builtin_prefetch(input + 4 * length + 4 * (at - input) + BYTES_AHEAD);
-            UNROLLED(i, 4) { keys[i] = vmaxq_s16(keys[i], vorrq_s16(vshll_n_s8(vld1_s8(at + i * length), 8), ranks)); }
+            UNROLLED(i, 4) {
+                keys[i] = vmaxq_s16(keys[i], vorrq_s16(vshll_n_s8(eight_bytes_at(at + i * length), 8), ranks));
+            }
         }
         int16x4_t halves[4];
         UNROLLED(i, 4) halves[i] = vmax_s16(vget_low_s16(keys[i]), vget_high_s16(keys[i]));

@@ -36,6 +36,10 @@ static inline int32_t rounded_shift(int32_t x, int32_t shift) {
     return (x >> shift) + ((x & mask) > (mask >> 1) + (x < 0));
 }
 
+static inline int32_t saturating_shift_left(int32_t x, int shift) {
+    return x > INT32_MAX >> shift ? INT32_MAX : x < INT32_MIN >> shift ? INT32_MIN : x * (1 << shift);
+}
+
 static inline int32_t times_factor(int32_t x, factor f) {
     if (f.shift > 0) return high_product((int32_t)((uint32_t)x << f.shift), f.multiplier);
     return rounded_shift(high_product(x, f.multiplier), -f.shift);

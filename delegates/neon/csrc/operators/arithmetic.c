@@ -31,12 +31,20 @@ SCALAR_PAIR_OPERATOR(s16_minimum, int16_t, int16_t, , a < b ? a : b)
 // Quotients are correctly rounded, since a QUANTIZE often follows and must give the same integers on every CPU.
 #define SCALAR_FLOAT_OPERATOR(name, result)                                                    \
     PAIR_OPERATOR(name, float, float, float_bounds bounds;, {                                  \
-        for (int32_t i = 0; i < count; i++) output[i] = (result);                              \
+        int32_t at = 0;                                                                        \
+        for (; at + 4 <= count; at += 4) {                                                     \
+            float results[4];                                                                  \
+            UNROLLED(i, 4) results[i] = result(x[at + i], y[at + i]);                          \
+            UNROLLED(i, 4) output[at + i] = results[i];                                        \
+        }                                                                                      \
+        for (; at < count; at++) output[at] = result(x[at], y[at]);                            \
         if (isfinite(p->bounds.low)) t->kernels->f32_clamp(output, output, count, &p->bounds); \
     })
 
-SCALAR_FLOAT_OPERATOR(f32_divide, x[i] / y[i])
-SCALAR_FLOAT_OPERATOR(f32_power, powf(x[i], y[i]))
+static inline float quotient(float x, float y) { return x / y; }
+
+SCALAR_FLOAT_OPERATOR(f32_divide, quotient)
+SCALAR_FLOAT_OPERATOR(f32_power, powf)
 
 static inline int32_t faulted(const task *t) {
     report_fault(t, 0, 0);

@@ -2,27 +2,13 @@
 // only those that are looked at are decoded.
 #include <math.h>
 
-#include "operator.h"
+#include "operators/suppression.h"
 
 // Rows of floats, or of int8 values where there is a scale.
 typedef struct {
     int32_t row_values, zero_point;
     float scale;
 } real_rows;
-
-typedef struct {
-    float top, left, bottom, right;
-} box;
-
-typedef struct {
-    float score;
-    int32_t index;
-} candidate;
-
-typedef struct {
-    box corners;
-    candidate found;
-} detection;
 
 // The workspace has a candidate for each box or class, then a detection for each of `limit`.
 OPERATOR(detect, source encodings, scores, anchors; destination boxes_out, classes_out, scores_out, count_out;
@@ -50,41 +36,6 @@ static box decode(const detect_parameters *p, const task *t, int32_t index) {
     return (box){y - up, x - across, y + up, x + across};
 }
 
-static inline float lesser(float a, float b) { return a < b ? a : b; }
-static inline float greater(float a, float b) { return a > b ? a : b; }
-static inline float area_of(box b) { return (b.bottom - b.top) * (b.right - b.left); }
-
-static bool clash(box a, box b, float most_overlap) {
-    const float height = lesser(a.bottom, b.bottom) - greater(a.top, b.top);
-    const float width = lesser(a.right, b.right) - greater(a.left, b.left), shared = height * width;
-    return height > 0 && width > 0 && shared / (area_of(a) + area_of(b) - shared) > most_overlap;
-}
-
-static inline bool precedes(candidate a, candidate b) {
-    return a.score > b.score || (a.score == b.score && a.index < b.index);
-}
-
-static void sift_down(candidate *heap, int32_t count, int32_t at) {
-    const candidate moving = heap[at];
-    for (int32_t child; (child = 2 * at + 1) < count; at = child) {
-        child += child + 1 < count && precedes(heap[child + 1], heap[child]);
-        if (!precedes(heap[child], moving)) break;
-        heap[at] = heap[child];
-    }
-    heap[at] = moving;
-}
-
-static void make_heap(candidate *heap, int32_t count) {
-    for (int32_t at = count / 2 - 1; at >= 0; at--) sift_down(heap, count, at);
-}
-
-static candidate take_best(candidate *heap, int32_t *count) {
-    const candidate best = heap[0];
-    heap[0] = heap[--*count];
-    sift_down(heap, *count, 0);
-    return best;
-}
-
 static detection *detections_of(const detect_parameters *p, const task *t) {
     return (detection *)((candidate *)t->workspace + max_of(p->boxes, p->classes));
 }
@@ -98,7 +49,7 @@ static int32_t suppress(const detect_parameters *p, const task *t, int32_t count
         const candidate best = take_best((candidate *)t->workspace, &count);
         const box corners = decode(p, t, best.index);
         int32_t rival = 0;
-        while (rival < found && !clash(kept[rival].corners, corners, p->most_overlap)) rival++;
+        while (rival < found && !(overlap_of(kept[rival].corners, corners) > p->most_overlap)) rival++;
         if (rival == found) kept[found++] = (detection){corners, best};
     }
     return found;

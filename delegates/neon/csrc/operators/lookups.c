@@ -29,32 +29,23 @@ MAP_OPERATOR(s16_interpolate, int16_t, int16_t, source table;, {
         output[i] = (int16_t)within(interpolated(table, input[i]), INT16_MIN, INT16_MAX);
 })
 
-// These follow runtime/ops/sigmoid.py. The table has the logistic function from 0 on, at steps of 2^bits.
-static inline int32_t sigmoid_of(const uint16_t *table, int32_t x, int bits, int32_t beyond) {
-    uint32_t magnitude = x < 0 ? -(uint32_t)x : (uint32_t)x, index = magnitude >> bits;
-    if (index > 254) return beyond;
-    return (table[index] << bits) + (int32_t)(magnitude & ((1u << bits) - 1)) * (table[index + 1] - table[index]);
-}
+// The logistic function or tanh from 0 on, as 256 straight segments of 2^bits each. The last is flat and has no end.
+// Below 0 the result is `mirror` less that for the magnitude.
+typedef struct {
+    int32_t start, slope;
+} segment;
 
-static inline int32_t logistic_of(const uint16_t *table, int32_t x) {
-    int32_t value = sigmoid_of(table, x, 9, 0x7fff << 10);
-    return (x >= 0 ? value + 512 : (1 << 25) - value + 511) >> 10;
-}
-
-static inline int32_t tanh_of(const uint16_t *table, int32_t x) {
-    int32_t value = sigmoid_of(table, x, 8, 0xffff << 8) - (1 << 23);
-    return (x >= 0 ? value + 128 : 127 - value) >> 8;
-}
-
-#define SIGMOID_OPERATOR(name, function)                                                                         \
-    MAP_OPERATOR(name, int16_t, int16_t, source table; int32_t multiplier; int32_t shift;, {                     \
-        const uint16_t *table = start_of(t, p->table);                                                           \
-        const int32_t multiplier = p->multiplier, shift = p->shift, half = (int32_t)(1u << shift >> 1);          \
-        for (int32_t i = 0; i < count; i++) {                                                                    \
-            output[i] =                                                                                          \
-                (int16_t)within(function(table, (input[i] * multiplier + half) >> shift), INT16_MIN, INT16_MAX); \
-        }                                                                                                        \
+#define SIGMOID_OPERATOR(name, bits, result_shift, mirror)                                               \
+    MAP_OPERATOR(name, int16_t, int16_t, source segments; int32_t multiplier; int32_t shift;, {          \
+        const segment *segments = start_of(t, p->segments);                                              \
+        const int32_t multiplier = p->multiplier, shift = p->shift, half = (int32_t)(1u << shift >> 1);  \
+        _Pragma("GCC unroll 4") for (int32_t i = 0; i < count; i++) {                                    \
+            const int32_t x = (input[i] * multiplier + half) >> shift, magnitude = x < 0 ? -x : x;       \
+            const segment s = segments[within(magnitude >> (bits), 0, 255)];                             \
+            const int32_t y = (s.start + (magnitude & ((1 << (bits)) - 1)) * s.slope) >> (result_shift); \
+            output[i] = (int16_t)min_of(x < 0 ? (mirror) - y : y, INT16_MAX);                            \
+        }                                                                                                \
     })
 
-SIGMOID_OPERATOR(s16_logistic, logistic_of)
-SIGMOID_OPERATOR(s16_tanh, tanh_of)
+SIGMOID_OPERATOR(s16_logistic, 9, 10, 32768)
+SIGMOID_OPERATOR(s16_tanh, 8, 8, 0)

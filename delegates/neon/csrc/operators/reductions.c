@@ -97,7 +97,7 @@ REDUCTION_OPERATOR(s8_arg_max, int32_t, int8_t, , {
     if (inner == 1) {
         t->kernels->s8_arg_max_of_rows(output, input, outer, length);
     } else {
-        FIND_BEST(x <= best)
+        FIND_BEST(x <= best);
     }
 })
 ARG_OPERATOR(s8_arg_min, int8_t, x >= best)

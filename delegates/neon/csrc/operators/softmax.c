@@ -3,26 +3,20 @@
 
 #include "operators/lines.h"
 
-LINE_OPERATOR(
-    f32_softmax, float, float, float beta;, EACH_LINE {
-        float largest;
-        t->kernels->f32_max_of_rows(&largest, input, 1, length);
-        const float sum = t->kernels->f32_exp_sum(output, input, length, largest, p->beta);
-        t->kernels->f32_scale(output, output, length, 1 / sum);
-    })
+LINE_OPERATOR(f32_softmax, float, float, float beta;, {
+    float largest;
+    t->kernels->f32_max_of_rows(&largest, input, 1, length);
+    const float sum = t->kernels->f32_exp_sum(output, input, length, largest, p->beta);
+    t->kernels->f32_scale(output, output, length, 1 / sum);
+})
 
 // The workspace has a line.
-LINE_OPERATOR(
-    f32_log_softmax, float, float, , EACH_LINE {
-        float largest;
-        t->kernels->f32_max_of_rows(&largest, input, 1, length);
-        const float log_sum = logf(t->kernels->f32_exp_sum((float *)t->workspace, input, length, largest, 1));
-        for (int32_t i = 0; i < length; i++) output[i] = input[i] - largest - log_sum;
-    })
-
-static inline int32_t saturating_shift_left(int32_t x, int shift) {
-    return x > INT32_MAX >> shift ? INT32_MAX : x < INT32_MIN >> shift ? INT32_MIN : x * (1 << shift);
-}
+LINE_OPERATOR(f32_log_softmax, float, float, , {
+    float largest;
+    t->kernels->f32_max_of_rows(&largest, input, 1, length);
+    const float log_sum = logf(t->kernels->f32_exp_sum((float *)t->workspace, input, length, largest, 1));
+    for (int32_t i = 0; i < length; i++) output[i] = input[i] - largest - log_sum;
+})
 
 // What turns a power, in Q0, into its share of a sum, in Q12, as a fraction of `bits` bits. By Newton's method.
 static factor share_factor(int32_t sum, int bits) {
@@ -53,34 +47,30 @@ static factor find_powers(const task *t, const int8_t *input, int32_t length, co
     return share_factor(sum > INT32_MAX ? INT32_MAX : max_of((int32_t)sum, 1), bits);
 }
 
-LINE_OPERATOR(
-    s8_softmax_s8, int8_t, int8_t, source table;, EACH_LINE {
-        const rescaling how = {find_powers(t, input, length, start_of(t, p->table), 8), INT8_MIN, INT8_MIN, INT8_MAX};
-        t->kernels->s32_rescale_s8(output, (int32_t *)t->workspace, length, 0, &how);
-    })
+LINE_OPERATOR(s8_softmax_s8, int8_t, int8_t, source table;, {
+    const rescaling how = {find_powers(t, input, length, start_of(t, p->table), 8), INT8_MIN, INT8_MIN, INT8_MAX};
+    t->kernels->s32_rescale_s8(output, (int32_t *)t->workspace, length, 0, &how);
+})
 
-LINE_OPERATOR(
-    s8_softmax_s16, int16_t, int8_t, source table;, EACH_LINE {
-        const rescaling how = {find_powers(t, input, length, start_of(t, p->table), 16), INT16_MIN, INT16_MIN,
-                               INT16_MAX};
-        t->kernels->s32_rescale_s16(output, (int32_t *)t->workspace, length, 0, &how);
-    })
+LINE_OPERATOR(s8_softmax_s16, int16_t, int8_t, source table;, {
+    const rescaling how = {find_powers(t, input, length, start_of(t, p->table), 16), INT16_MIN, INT16_MIN, INT16_MAX};
+    t->kernels->s32_rescale_s16(output, (int32_t *)t->workspace, length, 0, &how);
+})
 
 // A line has at most 65,536 values, so that its sum fits.
-LINE_OPERATOR(
-    s16_softmax, int16_t, int16_t, source exponentials; source reciprocals; factor by;, EACH_LINE {
-        const int16_t *exponentials = start_of(t, p->exponentials);
-        const factor by = p->by;
-        int32_t largest = INT16_MIN, sum = 0;
-        for (int32_t i = 0; i < length; i++) largest = max_of(largest, input[i]);
-        for (int32_t i = 0; i < length; i++) {
-            const int32_t argument = within(times_factor(input[i] - largest, by), -65535, 0) + INT16_MAX;
-            sum += output[i] = (int16_t)interpolated(exponentials, argument);
-        }
-        const int bits = 32 - __builtin_clz((uint32_t)max_of(sum, 2));
-        const int32_t fraction = (int32_t)((((int64_t)sum << 17 >> (bits - 1)) + 1) >> 1) - 98304;
-        const int32_t scale = interpolated(start_of(t, p->reciprocals), within(fraction, INT16_MIN, INT16_MAX));
-        for (int32_t i = 0; i < length; i++) {
-            output[i] = (int16_t)within(((output[i] * scale >> (bits - 2)) + 1) >> 1, 0, INT16_MAX);
-        }
-    })
+LINE_OPERATOR(s16_softmax, int16_t, int16_t, source exponentials; source reciprocals; factor by;, {
+    const int16_t *exponentials = start_of(t, p->exponentials);
+    const factor by = p->by;
+    int32_t largest = INT16_MIN, sum = 0;
+    for (int32_t i = 0; i < length; i++) largest = max_of(largest, input[i]);
+    for (int32_t i = 0; i < length; i++) {
+        const int32_t argument = within(times_factor(input[i] - largest, by), -65535, 0) + INT16_MAX;
+        sum += output[i] = (int16_t)interpolated(exponentials, argument);
+    }
+    const int bits = 32 - __builtin_clz((uint32_t)max_of(sum, 2));
+    const int32_t fraction = (int32_t)((((int64_t)sum << 17 >> (bits - 1)) + 1) >> 1) - 98304;
+    const int32_t scale = interpolated(start_of(t, p->reciprocals), within(fraction, INT16_MIN, INT16_MAX));
+    for (int32_t i = 0; i < length; i++) {
+        output[i] = (int16_t)within(((output[i] * scale >> (bits - 2)) + 1) >> 1, 0, INT16_MAX);
+    }
+})

@@ -1,5 +1,6 @@
 // The Fourier transform of real lines, by way of a complex one of half the length.
 #include <math.h>
+#include <string.h>
 
 #include "operators/maps.h"
 
@@ -72,10 +73,17 @@ OPERATOR(real_fourier_transform, source input, turns, order; destination output;
     }
 }
 
+// Whether a sum of squares is far from underflow and has not overflowed. Comparing floats would stall the pipeline.
+static inline bool is_ordinary(float square) {
+    uint32_t bits;
+    memcpy(&bits, &square, sizeof bits);
+    return (bits >> 23) - 32 < 255 - 32;
+}
+
 MAP_OPERATOR(complex_abs, float, complex_float, , {
     for (int32_t i = 0; i < count; i++) {
         const complex_float z = input[i];
         const float square = z.real * z.real + z.imaginary * z.imaginary;
-        output[i] = square > 1e-30f && square < 1e30f ? sqrtf(square) : hypotf(z.real, z.imaginary);
+        output[i] = is_ordinary(square) ? sqrtf(square) : hypotf(z.real, z.imaginary);
     }
 })
