@@ -1,14 +1,15 @@
 // The reference's int8 sum is a * x + b * y + c, rounded, but for errors far below a step of the output. Its own 32-bit
-// steps cost twice as much as working that out in bytes, to 14 bits after the point. The two can differ only within
-// two of those last bits of a tie, so a block that has such a value, one in 64 or so, takes the reference's steps.
+// steps cost twice as much as working that out in bytes, to 13 bits after the point. The two can differ only within
+// two of those last bits of a tie, so a block that has such a value, one in 32 or so, takes the reference's steps.
 #include <math.h>
 #include <stdlib.h>
 
 #include "microkernels/lanes_neon.h"
 
-enum { BLOCK = 64, TOP_BITS = 6, FRACTION_BITS = TOP_BITS + 8, DOUBT = 2, LONGEST_DETOUR = 32 * BLOCK };
+enum { BLOCK = 64, TOP_BITS = 5, FRACTION_BITS = TOP_BITS + 8, DOUBT = 2, LONGEST_DETOUR = 32 * BLOCK };
 
 // Numbers in base 256 with signed digits, lowest first. The last digit has TOP_BITS after the point.
+// That leaves room for weights below 4, which a sum under a ReLU can need.
 typedef struct {
     int32_t a[3], b[3], c[3];
 } digits;
