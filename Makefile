@@ -19,12 +19,17 @@ EMULATED := $(PYTEST) -m "not slow"
 # Installs the Debian packages behind the given names of cross/requirements.py, if any is missing.
 system = @command=$$($(PYTHON) -m cross.requirements $(1)) && { [ -z "$$command" ] || { echo "$$command"; sh -c "$$command"; }; }
 
-.PHONY: demo test test-host test-emulated lint format native setup tools clean
+.PHONY: demo bench test test-host test-emulated lint format native setup tools clean
 .NOTPARALLEL:
 
 demo: native
 	$(call system,mmdebstrap qemu-arm)
 	$(BIN)/armlet run "$$MODEL" --input "$$INPUT" $${LABELS:+--labels "$$LABELS"} --board "$$BOARD"
+
+MODELS ?= examples/digits/digits.tflite
+bench: native
+	$(call system,$(if $(BOARD),mmdebstrap qemu-arm))
+	$(BIN)/python benchmarks/against_tflite_runtime.py $(MODELS) $${BOARD:+--board "$$BOARD"}
 
 test: test-host test-emulated
 

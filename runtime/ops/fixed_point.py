@@ -22,14 +22,14 @@ CLAMPS = {
     "RELU_0_TO_1": (0.0, 1.0),
 }
 
-_FLOAT32_MAX = 3.4028234663852886e38
+FLOAT32_MAX = 3.4028234663852886e38
 _FLOAT32_TINIEST = 2.0**-149
 _BLOCK = 1 << 16  # elements that are requantised at a time, to bound the int64 temporaries
 
 
 def single(real: float) -> float:
     """The nearest finite float32, for the steps that the reference takes in single precision."""
-    return float(np.float32(min(max(real, -_FLOAT32_MAX), _FLOAT32_MAX)))
+    return float(np.float32(min(max(real, -FLOAT32_MAX), FLOAT32_MAX)))
 
 
 def limits(dtype: DType) -> tuple[int, int]:
@@ -149,7 +149,7 @@ def activation_range(activation: str, output: Tensor) -> tuple[Any, Any]:
 def clamp(x: Array, activation: str, output: Tensor) -> Array:
     """Applies a fused activation to values in the output's own units. Even NONE makes an infinity finite."""
     low, high = activation_range(activation, output)
-    return np.asarray(np.clip(x, max(low, -_FLOAT32_MAX), min(high, _FLOAT32_MAX)))
+    return np.asarray(np.clip(x, max(low, -FLOAT32_MAX), min(high, FLOAT32_MAX)))
 
 
 def require_clamp(activation: str) -> None:

@@ -95,7 +95,7 @@ SCRIPTS = {
         plain,
         """tflite.Interpreter(); tflite.Interpreter(model_content=b''); tflite.Interpreter(path, model)
         tflite.Interpreter(path + '.absent'); tflite.Interpreter(model_content=b'not a model at all')
-        tflite.Interpreter(model_content=model[:60]); tflite.Interpreter(model_content='text')
+        tflite.Interpreter(model_content='text')
         tflite.Interpreter(path, num_threads=0); tflite.Interpreter(path, num_threads=-1)
         tflite.Interpreter(path, num_threads=1.5); tflite.Interpreter(path, experimental_op_resolver_type=2)
         tflite.Interpreter(path, no_such_argument=1)

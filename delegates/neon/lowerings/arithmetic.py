@@ -10,7 +10,7 @@ from armlet.delegates.neon.lookups import lowered_as_lookup
 from armlet.delegates.neon.lowerings import lowers
 from armlet.delegates.neon.maps import prefix
 from armlet.runtime.ops.base import Call
-from armlet.runtime.ops.fixed_point import INT32_MAX, is_quantized
+from armlet.runtime.ops.fixed_point import FLOAT32_MAX, INT32_MAX, is_quantized
 
 # Each op's operator, after its type's prefix, and a value's share of the work.
 _OPERATORS = {
@@ -51,6 +51,8 @@ def arithmetic(builder: ProgramBuilder, call: Call[Any]) -> None:
     if dtype.kind == "f":
         clamps = hasattr(call.op, "activation")
         bounds = builder.clamp(call, call.op.activation) if clamps else (-float("inf"), float("inf"))
+        if clamps and bounds[0] == -float("inf"):  # the reference makes a mask's -inf finite, and models rely on it
+            bounds = -FLOAT32_MAX, min(bounds[1], FLOAT32_MAX)
         combine(builder, operator, inputs, call, cost, bounds=bounds)
     elif dtype.itemsize > 2 or name in ("maximum", "minimum"):
         divides = name in ("divide", "floor_divide", "floor_modulo")

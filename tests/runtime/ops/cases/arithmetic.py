@@ -67,3 +67,9 @@ def div(g, dtype, sign):
 def extreme_of_two(g, name, dtype):
     quantization = g.quantization(dtype)
     return g.add(name, *(g.input(shape, dtype, quantization) for shape in broadcast_shapes(g, 5)))
+
+
+@case(seeds=1)
+def a_row_that_is_all_masked_stays_finite(g):
+    mask = g.input((2, 4), values=[[0, 0, -float("inf"), 0], [-float("inf")] * 4])
+    return g.add("SOFTMAX", g.add("ADD", g.input((2, 4)), mask), beta=1.0)
