@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from armlet.runtime.feeds.inference import Settings
+    from armlet.runtime.settings import Settings
 
 _FLAGS = {
     "max_delegated_partitions": ("N", "keep the N best partitions; 0 means no limit"),

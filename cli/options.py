@@ -18,8 +18,8 @@ if TYPE_CHECKING:
     from armlet.cross.board import Board
     from armlet.cross.bundle import Contents
     from armlet.cross.ssh_board import SshBoard
-    from armlet.runtime.feeds.inference import Settings
-    from armlet.runtime.feeds.inputs import Normalization
+    from armlet.runtime.feeds.images import Normalization
+    from armlet.runtime.settings import Settings
 
 
 def add_board(parser: ArgumentParser, purpose: str, required: bool = False) -> None:
@@ -111,7 +111,7 @@ def add_normalization(parser: ArgumentParser) -> None:
 
 
 def normalization(args: Namespace) -> Normalization | None:
-    from armlet.runtime.feeds.inputs import Normalization
+    from armlet.runtime.feeds.images import Normalization
 
     given = {name: values for name in Normalization._fields if (values := getattr(args, name))}
     return Normalization(**given) if given else None

@@ -11,8 +11,8 @@ from armlet.cross.fitness import require_fit
 from armlet.cross.package import build_package
 from armlet.cross.python_runtime import bytecode, python_runtime
 from armlet.cross.tree import File, Tree
-from armlet.runtime.feeds.inference import Settings
 from armlet.runtime.feeds.labels import load_labels
+from armlet.runtime.settings import Settings
 
 APPLICATION, LAUNCHER, PYTHON = "app.py", "run", "run-python"
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from armlet.runtime import Interpreter
-from armlet.runtime.feeds.inference import Settings
-from armlet.runtime.feeds.inputs import Normalization
+from armlet.runtime.feeds.images import Normalization
+from armlet.runtime.settings import Settings
 
 MANIFEST, MODEL, LABELS = "bundle.json", "model.tflite", "labels.txt"
 _FORMAT = 1

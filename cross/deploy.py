@@ -10,7 +10,7 @@ from armlet.cross.releases import Releases
 from armlet.cross.ssh_board import SshBoard
 from armlet.runtime import UnsupportedModelError
 from armlet.runtime.feeds.inference import Inference, infer
-from armlet.runtime.feeds.inputs import random_inputs
+from armlet.runtime.feeds.random_inputs import random_inputs
 from armlet.runtime.graph import Array
 
 

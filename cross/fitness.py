@@ -9,11 +9,12 @@ import numpy as np
 from armlet.cross import layout
 from armlet.cross.board import Board
 from armlet.runtime import UnsupportedModelError, load_delegate
-from armlet.runtime.feeds.inference import Inference, Settings, infer
+from armlet.runtime.feeds.inference import Inference, infer
 from armlet.runtime.format.reader import read_model
 from armlet.runtime.graph import Array
 from armlet.runtime.interpreter import DEFAULT_DELEGATE
 from armlet.runtime.report import FOLDED, NUMPY
+from armlet.runtime.settings import Settings
 
 _MEGABYTE = 2**20
 _PYTHON_MB = 20  # Python and NumPy, resident, before any model

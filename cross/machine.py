@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 
 if TYPE_CHECKING:
     from armlet.cross.board import Board
-    from armlet.runtime.feeds.inference import Settings
+    from armlet.runtime.settings import Settings
 
 T = TypeVar("T")
 
@@ -21,7 +21,7 @@ class Machine:
     @property
     def settings(self) -> Settings:
         """Its default threads and delegates."""
-        from armlet.runtime.feeds.inference import Settings
+        from armlet.runtime.settings import Settings
 
         return Settings(self.board.threads, self.board.delegates) if self.board else Settings(os.cpu_count() or 1)
 

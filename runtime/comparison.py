@@ -10,14 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armlet.runtime.delegate import Delegate, load_delegate
+from armlet.runtime.delegate import Delegate
 from armlet.runtime.entry import Entry
-from armlet.runtime.feeds.inference import Settings
+from armlet.runtime.feeds.inference import feed
 from armlet.runtime.format.reader import read_model
 from armlet.runtime.graph import Array, Graph
 from armlet.runtime.plan import Plan
 from armlet.runtime.reporting.rows import NodeReport
 from armlet.runtime.scope import Scope
+from armlet.runtime.settings import Settings
 
 
 class Tolerance(NamedTuple):
@@ -50,18 +51,17 @@ class Comparison(NamedTuple):
 
 
 def compare(
-    graph: Graph, delegates: Sequence[Delegate], inputs: Sequence[Array], tolerance: Tolerance, threads: int = 1
+    graph: Graph,
+    delegates: Sequence[Delegate],
+    inputs: Sequence[Array],
+    tolerance: Tolerance,
+    threads: int = 1,
+    name: str = "The model",
 ) -> Comparison:
     """What the delegates leave runs on the NumPy kernels, so any difference is theirs."""
 
     def loaded(chosen: Sequence[Delegate], every_tensor: bool = False) -> Plan:
-        entry = Entry(Scope(graph, delegates=chosen, threads=threads, preserve_all_tensors=every_tensor), 0)
-        for index, value in zip(entry.subgraph.inputs, inputs, strict=True):
-            entry.resize(index, value.shape, strict=False)
-        plan = entry.allocate()
-        for index, value in zip(entry.subgraph.inputs, inputs, strict=True):
-            entry.set(index, value)
-        return plan
+        return feed(Entry(Scope(graph, name, chosen, threads, every_tensor), 0), inputs)
 
     def finished(chosen: Sequence[Delegate], every_tensor: bool = False) -> Plan:
         plan = loaded(chosen, every_tensor)
@@ -88,8 +88,7 @@ def compare(
 
 def compare_file(model: Path, inputs: Sequence[Array], settings: Settings, tolerance: Tolerance) -> Comparison:
     """From plain values, so that it can run on another machine."""
-    delegates = [load_delegate(name, options) for name, options in settings.delegates.items()]
-    return compare(read_model(model), delegates, inputs, tolerance, settings.threads)
+    return compare(read_model(model), settings.load_delegates(), inputs, tolerance, settings.threads, str(model))
 
 
 def _up_to(delegates: Sequence[Delegate], last: int) -> list[Delegate]:

@@ -11,7 +11,7 @@ from armlet.cli import delegate_flags, options
 from armlet.runtime.benchmark.figures import count_figures, format_figures, time_figures
 from armlet.runtime.benchmark.timing import Workload, time_model
 from armlet.runtime.delegate import flag_option
-from armlet.runtime.feeds.inference import Settings
+from armlet.runtime.settings import Settings
 
 # benchmark_model spells these with underscores.
 _LIMITS = (

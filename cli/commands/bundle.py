@@ -6,7 +6,7 @@ from pathlib import Path
 from armlet.cli import options
 from armlet.cross import tree
 from armlet.cross.bundle import make_bundle, require_writable, write_bundle
-from armlet.runtime.feeds.inference import Settings
+from armlet.runtime.settings import Settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:

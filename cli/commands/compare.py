@@ -8,7 +8,8 @@ from pathlib import Path
 
 from armlet.cli import delegate_flags, options
 from armlet.runtime.comparison import Tolerance, compare_file
-from armlet.runtime.feeds.inputs import load_inputs, random_inputs
+from armlet.runtime.feeds.inputs import load_inputs
+from armlet.runtime.feeds.random_inputs import random_inputs
 from armlet.runtime.reporting.verdict import comparison_text
 
 

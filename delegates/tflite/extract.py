@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from armlet.runtime.authoring.surgery import with_tensors
 from armlet.runtime.format.writer import serialize_model
-from armlet.runtime.graph import ABSENT, Graph, Subgraph, Tensor
+from armlet.runtime.graph import Graph, Subgraph, Tensor
 from armlet.runtime.ops.base import Call
 
 
@@ -18,17 +19,7 @@ def extract_model(calls: Sequence[Call[Any]], inputs: Sequence[int], outputs: Se
         for index, tensor in zip(indices, (*call.inputs, *call.outputs, *call.intermediates), strict=True):
             if tensor is not None:
                 tensors[index] = tensor._replace(signature=None, sparsity=None)
-    numbers = {ABSENT: ABSENT} | {index: number for number, index in enumerate(tensors)}
-
-    def renumbered(indices: Sequence[int]) -> tuple[int, ...]:
-        return tuple(numbers[index] for index in indices)
-
-    nodes = tuple(
-        node._replace(
-            inputs=renumbered(node.inputs),
-            outputs=renumbered(node.outputs),
-            intermediates=renumbered(node.intermediates),
-        )
-        for node in (call.node for call in calls)
-    )
-    return serialize_model(Graph((Subgraph(tuple(tensors.values()), nodes, renumbered(inputs), renumbered(outputs)),)))
+    number_of = {index: number for number, index in enumerate(tensors)}.__getitem__
+    nodes = tuple(with_tensors(call.node, number_of) for call in calls)
+    new_inputs, new_outputs = tuple(map(number_of, inputs)), tuple(map(number_of, outputs))
+    return serialize_model(Graph((Subgraph(tuple(tensors.values()), nodes, new_inputs, new_outputs),)))

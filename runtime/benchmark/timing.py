@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armlet.runtime.feeds.inference import Settings
-from armlet.runtime.graph import Array
+from armlet.runtime.feeds.random_inputs import random_values
 from armlet.runtime.profiler import ProfileRecord
+from armlet.runtime.settings import Settings
 
 Interval = tuple[int, int]  # a start and an end, on the clock of `time.monotonic_ns`
 
@@ -60,7 +60,10 @@ def time_interpreter(make: Callable[[], Any], workload: Workload) -> tuple[Timin
     interpreter.allocate_tensors()
     load = started, time.monotonic_ns()
     ranges = {_input(interpreter, name)["index"]: bounds for name, bounds in workload.ranges.items()}
-    inputs = [(d["index"], _random(rng, d, ranges.get(d["index"]))) for d in interpreter.get_input_details()]
+    inputs = [
+        (d["index"], random_values(rng, tuple(d["shape"]), np.dtype(d["dtype"]), ranges.get(d["index"])))
+        for d in interpreter.get_input_details()
+    ]
     outputs = [detail["index"] for detail in interpreter.get_output_details()]
 
     def repeat(runs: int, seconds: float) -> list[Interval]:
@@ -90,17 +93,6 @@ def _input(interpreter: Any, key: str | int) -> dict[str, Any]:
         if key in (position, detail["name"]):
             return detail
     raise ValueError(f"The model has no input {key!r}; its inputs are {[detail['name'] for detail in details]}")
-
-
-def _random(rng: np.random.Generator, detail: dict[str, Any], bounds: Sequence[float] | None) -> Array:
-    """Wide integers are usually indices, so they are 0 or 1 unless bounds are given."""
-    shape, dtype = tuple(detail["shape"]), np.dtype(detail["dtype"])
-    if dtype.kind in "fc":
-        low, high = bounds or (-1, 1)
-        return np.asarray(rng.uniform(low, high, shape), dtype)
-    narrow = dtype.kind in "iu" and dtype.itemsize <= 2
-    low, high = bounds or ((np.iinfo(dtype).min, np.iinfo(dtype).max) if narrow else (0, 1))
-    return np.asarray(rng.integers(int(low), int(high), shape, np.int64, endpoint=True)).astype(dtype)
 
 
 def _peak_bytes() -> int:

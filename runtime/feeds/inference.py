@@ -1,29 +1,14 @@
 """One inference, from plain values to plain values, so that it can run on another machine."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from armlet.runtime import Interpreter, OpResolverType, load_delegate
+from armlet.runtime.entry import Entry
 from armlet.runtime.graph import Array
+from armlet.runtime.plan import Plan
 from armlet.runtime.report import DelegationReport
-
-
-class Settings(NamedTuple):
-    """How to run a model. NEON takes what `delegates` leave, unless `default_delegate` is off."""
-
-    threads: int = 1
-    delegates: Mapping[str, Mapping[str, Any]] = {}  # options by name, in the order that they apply
-    default_delegate: bool = True
-
-    def interpreter(self, model: Path) -> Interpreter:
-        """Its tensors are not allocated yet."""
-        return Interpreter(
-            model,
-            experimental_delegates=[load_delegate(name, options) for name, options in self.delegates.items()],
-            num_threads=self.threads,
-            experimental_op_resolver_type=OpResolverType.AUTO if self.default_delegate else OpResolverType.BUILTIN_REF,
-        )
+from armlet.runtime.settings import Settings
 
 
 class Output(NamedTuple):
@@ -42,22 +27,33 @@ class Inference(NamedTuple):
     report: DelegationReport
 
 
-def feed(interpreter: Interpreter, inputs: Sequence[Array]) -> None:
-    """Resizes the interpreter to `inputs`, allocates its tensors and sets them."""
-    indices = [detail["index"] for detail in interpreter.get_input_details()]
-    for index, value in zip(indices, inputs, strict=True):
-        interpreter.resize_tensor_input(index, value.shape)
-    interpreter.allocate_tensors()
-    for index, value in zip(indices, inputs, strict=True):
-        interpreter.set_tensor(index, value)
-
-
 def infer(model: Path, inputs: Sequence[Array], settings: Settings) -> Inference:
-    interpreter = settings.interpreter(model)
-    feed(interpreter, inputs)
-    interpreter.invoke()
-    outputs = [
-        Output(detail["name"], interpreter.get_tensor(detail["index"]), *detail["quantization"])
-        for detail in interpreter.get_output_details()
-    ]
-    return Inference(outputs, interpreter.delegation_report())
+    entry = Entry(settings.scope(model), 0)
+    feed(entry, inputs).run()
+    return Inference(outputs_of(entry), report_of(entry))
+
+
+def resize(entry: Entry, inputs: Sequence[Array]) -> None:
+    for index, value in zip(entry.subgraph.inputs, inputs, strict=True):
+        entry.resize(index, value.shape, strict=False)
+
+
+def feed(entry: Entry, inputs: Sequence[Array]) -> Plan:
+    """A plan for the shapes of `inputs`, which holds them and is ready to run."""
+    resize(entry, inputs)
+    plan = entry.allocate()
+    for index, value in zip(entry.subgraph.inputs, inputs, strict=True):
+        entry.set(index, value)
+    return plan
+
+
+def outputs_of(entry: Entry) -> list[Output]:
+    """Always arrays, where `get_tensor` would give scalars, and objects for text."""
+    tensors = [(entry.tensor(index), entry.get(index).copy()) for index in entry.subgraph.outputs]
+    return [Output(tensor.name, values, tensor.scale, tensor.zero_point) for tensor, values in tensors]
+
+
+def report_of(entry: Entry) -> DelegationReport:
+    """With every other subgraph that has been planned."""
+    report = entry.allocate().report
+    return report.detached({index: other for index, other in entry.scope.reports.items() if index != entry.index})

@@ -3,24 +3,14 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-
 from armlet.runtime.feeds import arrays
 from armlet.runtime.feeds.audio import from_wav
 from armlet.runtime.feeds.images import Normalization, from_image
 from armlet.runtime.feeds.ports import Port, Ports, read_ports
 from armlet.runtime.feeds.prepared import Prepared
-from armlet.runtime.format.reader import read_model
-from armlet.runtime.graph import Array, Tensor
-
-__all__ = ["RAW_SUFFIXES", "Normalization", "input_tensors", "load_inputs", "prepare", "random_inputs", "wrong_count"]
+from armlet.runtime.graph import Array
 
 RAW_SUFFIXES = (".raw", ".bin")
-
-
-def input_tensors(model: Path) -> list[Tensor]:
-    main = read_model(model).subgraphs[0]
-    return [main.tensors[index] for index in main.inputs]
 
 
 def load_inputs(model: Path, files: Sequence[Path], normalization: Normalization | None = None) -> list[Array]:
@@ -64,16 +54,3 @@ def prepare(
         except (ValueError, MemoryError, OverflowError) as error:  # a header can claim any size
             raise ValueError(f"{file} cannot be the input {port}: {str(error) or 'out of memory'}") from None
     return prepared
-
-
-def random_inputs(model: Path) -> list[Array]:
-    """Inputs that are the same on every call. Wide integers are 0 or 1, since they tend to be indices."""
-    generator = np.random.default_rng(0)
-
-    def draw(tensor: Tensor) -> Array:
-        if tensor.dtype.kind in "iu" and tensor.dtype.itemsize <= 2:
-            limits = np.iinfo(tensor.dtype)
-            return generator.integers(limits.min, limits.max, tensor.shape, endpoint=True)
-        return generator.random(tensor.shape) if tensor.dtype.kind in "fc" else generator.integers(0, 2, tensor.shape)
-
-    return [np.asarray(draw(tensor)).astype(tensor.dtype) for tensor in input_tensors(model)]

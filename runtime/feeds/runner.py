@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from armlet.runtime.entry import Entry
-from armlet.runtime.feeds.inference import Output, Settings
+from armlet.runtime.feeds.inference import Output, feed, outputs_of, report_of, resize
 from armlet.runtime.graph import Array
 from armlet.runtime.profiler import ProfileRecord, profile
 from armlet.runtime.report import DelegationReport
+from armlet.runtime.settings import Settings
 
 
 class Task(NamedTuple):
@@ -34,18 +35,13 @@ class Runner:
 
     def run(self, inputs: Sequence[Array]) -> Reply:
         task = self._task
-        # An entry, since a SignatureRunner gives neither a profile nor a report.
-        entry = self._entry = self._entry or task.settings.interpreter(task.model)._entry(task.subgraph)
-        fed = list(zip(entry.subgraph.inputs, inputs, strict=True))
-        for index, value in fed:
-            entry.resize(index, value.shape, strict=False)
-        if all(value.shape == entry.subgraph.tensors[index].shape for index, value in fed):
+        entry = self._entry = self._entry or Entry(task.settings.scope(task.model), task.subgraph)
+        resize(entry, inputs)
+        if all(shape == entry.subgraph.tensors[index].shape for index, shape in entry.input_shapes.items()):
             entry.allocate()  # a failure at the model's own shapes is not the inputs' fault
         records = []
         try:
-            plan = entry.allocate()
-            for index, value in fed:
-                entry.set(index, value)
+            plan = feed(entry, inputs)
             if task.traced:
                 records = profile(plan)
             else:
@@ -55,11 +51,8 @@ class Runner:
         finally:
             if _has_state(entry):
                 self._entry = None
-        tensors = [(entry.tensor(index), entry.get(index).copy()) for index in entry.subgraph.outputs]
-        outputs = [Output(tensor.name, values, tensor.scale, tensor.zero_point) for tensor, values in tensors]
-        called = {index: report for index, report in entry.scope.reports.items() if index != task.subgraph}
-        report, self._has_reported = None if self._has_reported else plan.report.detached(called), True
-        return Reply(outputs, "", records, report)
+        report, self._has_reported = None if self._has_reported else report_of(entry), True
+        return Reply(outputs_of(entry), "", records, report)
 
 
 def run_all(task: Task, batch: Sequence[Sequence[Array]]) -> list[Reply]:

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from armlet.runtime.feeds.inputs import Normalization, prepare
+from armlet.runtime.feeds.images import Normalization
+from armlet.runtime.feeds.inputs import prepare
 from armlet.runtime.feeds.ports import Ports
 from armlet.runtime.feeds.prepared import Prepared
 from armlet.runtime.feeds.runner import Reply, Runner, Task, run_all

@@ -2,13 +2,15 @@
 
 from pathlib import Path
 
-from armlet.runtime.feeds.inference import Settings
+from armlet.runtime.entry import Entry
+from armlet.runtime.feeds.inference import report_of
 from armlet.runtime.report import DelegationReport
+from armlet.runtime.settings import Settings
 
 
 def inspect_file(model: Path, settings: Settings) -> DelegationReport:
     """It covers every signature, where an interpreter's own report covers those that have been used."""
-    interpreter = settings.interpreter(model)
-    for key in interpreter.get_signature_list():
-        interpreter.get_signature_runner(key)._entry.allocate()
-    return interpreter.delegation_report()
+    scope = settings.scope(model)
+    for index in sorted({signature.subgraph for signature in scope.graph.signatures} - {0}):
+        Entry(scope, index).allocate()
+    return report_of(Entry(scope, 0))

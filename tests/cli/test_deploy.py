@@ -17,8 +17,9 @@ import pytest
 
 from armlet.cross import ssh
 from armlet.cross.qemu_system import HOST
-from armlet.runtime.feeds.inference import Settings, infer
+from armlet.runtime.feeds.inference import infer
 from armlet.runtime.feeds.inputs import load_inputs
+from armlet.runtime.settings import Settings
 from tests.support.command import ARMLET, LABELS, MODEL, SEVEN, armlet, output, refusal
 from tests.support.graphs import Builder
 

@@ -5,8 +5,9 @@ import pytest
 
 from armlet.cross.board import load_board
 from armlet.cross.fitness import require_agreement, require_fit
-from armlet.runtime.feeds.inference import Settings, infer
-from armlet.runtime.feeds.inputs import random_inputs
+from armlet.runtime.feeds.inference import infer
+from armlet.runtime.feeds.random_inputs import random_inputs
+from armlet.runtime.settings import Settings
 from tests.support.command import MODEL
 from tests.support.graphs import Builder
 
@@ -58,3 +59,19 @@ def test_floats_may_differ_by_rounding_only(tmp_path):
     for error in (0.1, np.nan):
         with pytest.raises(RuntimeError, match="is not this machine's"):
             require_agreement(model, inputs, Settings(), nudged(result, error))
+
+
+@pytest.mark.parametrize("picks", [1, [1, 0]], ids=["scalar", "vector"])
+def test_text_must_be_identical(tmp_path, picks):
+    g = Builder()
+    g.input((1,))
+    (model := tmp_path / "text.tflite").write_bytes(
+        g.model(g.add("GATHER", g.constant(np.array([b"cat", b"dog"])), g.constant(picks)))
+    )
+    inputs = random_inputs(model)
+    (output,) = (result := infer(model, inputs, Settings())).outputs
+    assert (output.values.dtype.kind, output.values.flat[0]) == ("S", b"dog")
+    assert require_agreement(model, inputs, Settings(), result)
+    wrong = output._replace(values=np.full_like(output.values, b"fox"))
+    with pytest.raises(RuntimeError, match="is not this machine's"):
+        require_agreement(model, inputs, Settings(), result._replace(outputs=[wrong]))

@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from armlet.runtime.feeds.inputs import Normalization, load_inputs, prepare, random_inputs
+from armlet.runtime.feeds.images import Normalization
+from armlet.runtime.feeds.inputs import load_inputs, prepare
 from armlet.runtime.feeds.ports import Port
+from armlet.runtime.feeds.random_inputs import random_inputs
 from armlet.runtime.graph import Quantization, Tensor
 from armlet.runtime.metadata import TensorMetadata
 from tests.support.command import MODEL, SEVEN

@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
-from armlet.runtime.feeds.inference import Output, Settings, infer
+from armlet.runtime.feeds.inference import Output, infer
 from armlet.runtime.feeds.inputs import load_inputs
 from armlet.runtime.feeds.labels import load_labels
 from armlet.runtime.feeds.results import Answer, read_outputs, top_classes, top_detections
+from armlet.runtime.settings import Settings
 from tests.support import data, oracle
 from tests.support.command import LABELS, MODEL, SEVEN
 

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from armlet.runtime.feeds import series
-from armlet.runtime.feeds.inference import Settings
 from armlet.runtime.feeds.ports import read_ports
 from armlet.runtime.feeds.prepared import Prepared
 from armlet.runtime.feeds.runner import Reply, Task, run_all
+from armlet.runtime.settings import Settings
 from tests.support.graphs import Builder
 
 
@@ -47,9 +47,9 @@ def test_state_does_not_leak_from_one_run_to_the_next(task, build):
     assert [reply.outputs[0].values.item() for reply in replies] == [11] * 3
 
 
-def test_one_interpreter_serves_every_run_even_after_one_that_fails(task, monkeypatch):
-    loads, load = [], Settings.interpreter
-    monkeypatch.setattr(Settings, "interpreter", lambda *arguments: loads.append(1) or load(*arguments))
+def test_one_load_serves_every_run_even_after_one_that_fails(task, monkeypatch):
+    loads, load = [], Settings.scope
+    monkeypatch.setattr(Settings, "scope", lambda *arguments: loads.append(1) or load(*arguments))
     first, bad, last = run_all(task(lookup), [[np.int32(indices)] for indices in ([1], [9], [0, 1])])
     assert (first.outputs[0].values.tolist(), last.outputs[0].values.tolist(), len(loads)) == ([6], [5, 6], 1)
     assert "GATHER" in bad.error

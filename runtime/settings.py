@@ -1,0 +1,43 @@
+"""How the commands run a model, as plain values that can travel to a board or into a bundle."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from armlet.runtime.delegate import Delegate, load_delegate
+from armlet.runtime.format.reader import read_model
+from armlet.runtime.interpreter import DEFAULT_DELEGATE, Interpreter, OpResolverType
+from armlet.runtime.scope import Scope
+
+
+class Settings(NamedTuple):
+    """NEON takes what `delegates` leave, unless `default_delegate` is off."""
+
+    threads: int = 1
+    delegates: Mapping[str, Mapping[str, Any]] = {}  # options by name, in the order that they apply
+    default_delegate: bool = True
+
+    def load_delegates(self) -> list[Delegate]:
+        """Those that are named, and so not the default one."""
+        return [load_delegate(name, options) for name, options in self.delegates.items()]
+
+    def interpreter(self, model: Path) -> Interpreter:
+        """Its tensors are not allocated yet."""
+        return Interpreter(
+            model,
+            experimental_delegates=self.load_delegates(),
+            num_threads=self.threads,
+            experimental_op_resolver_type=OpResolverType.AUTO if self.default_delegate else OpResolverType.BUILTIN_REF,
+        )
+
+    def scope(self, model: Path) -> Scope:
+        """What lies below an interpreter, whose API can neither profile a signature nor report on one."""
+        graph, delegates = read_model(model), self.load_delegates()
+        if self.default_delegate and DEFAULT_DELEGATE not in self.delegates:
+            try:
+                delegates.append(load_delegate(DEFAULT_DELEGATE))
+            except ValueError as error:
+                warnings.warn(f"{error}\nRunning on the NumPy kernels, which are much slower", stacklevel=2)
+        return Scope(graph, os.fspath(model), delegates, self.threads)
