@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from armlet.cli import commands
+from armlet.cli.messages import complain
 
 
 class _ShowVersion(argparse.Action):
@@ -24,7 +25,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = _parse(sys.argv[1:] if argv is None else argv)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: print(f"armlet: warning: {message}", file=sys.stderr)
+            warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
             status: int = args.module.run(args) or 0
         sys.stdout.flush()
         return status
@@ -39,7 +40,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = f"out of memory. {error}"
     except (ValueError, RuntimeError) as error:
         message = str(error)
-    print(f"armlet: {message}", file=sys.stderr)
+    complain(message)
     return 1
 
 

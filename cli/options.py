@@ -138,6 +138,15 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def amount(text: str) -> float:
+    try:
+        if 0 <= float(text) < float("inf"):
+            return float(text)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"{text!r} is not a number from 0 up")
+
+
 def _numbers(text: str) -> tuple[float, ...]:
     try:
         return tuple(map(float, text.split(",")))

@@ -12,11 +12,15 @@ from contextlib import contextmanager
 from functools import cache as remembered
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from armlet.cross import cache, qemu_user, requirements
 from armlet.cross.board import Board
 from armlet.cross.cycle_model import block_cycles
 from armlet.cross.emulated_board import EmulatedBoard
+from armlet.runtime.benchmark.figures import count_figures
+from armlet.runtime.benchmark.timing import Workload, time_model
+from armlet.runtime.settings import Settings
 
 _SOURCE = Path(__file__).with_name("block_counter.c")
 
@@ -68,6 +72,14 @@ class MeteredBoard(EmulatedBoard):
 def metered(board: Board) -> Iterator[MeteredBoard]:
     with tempfile.TemporaryDirectory() as folder:
         yield MeteredBoard(board, Path(folder, "blocks.log"))
+
+
+def count_model(board: Board, model: Path, settings: Settings, workload: Workload) -> dict[str, Any]:
+    """The figures of `armlet bench`. Counts repeat, so one run after the first tells all."""
+    once = workload._replace(runs=1, min_seconds=0, warmup_runs=1, warmup_seconds=0, delay_seconds=0)
+    EmulatedBoard(board).call(time_model, model, settings, once._replace(runs=0, warmup_runs=0))  # caches the bytecode
+    with metered(board) as meter:
+        return count_figures(meter.call(time_model, model, settings, once), meter.counts())
 
 
 @remembered

@@ -39,7 +39,7 @@ KNOWN = {
         "C kernels for this machine", "apt", ("gcc", "libc6-dev"), program="cc", file="/usr/include/stdlib.h"
     ),
     "pillow": Requirement("reading images", "pip", ("pillow",), module="PIL"),
-    "rich": Requirement("tables and progress bars", "pip", ("rich",), module="rich"),
+    "rich": Requirement("progress bars", "pip", ("rich",), module="rich"),
     "ziglang": Requirement("the toolchain zig", "pip", ("ziglang==0.14.1",), module="ziglang"),
     "pyelftools": Requirement("checking cross-built libraries", "pip", ("pyelftools",), module="elftools"),
     "arm-linux-gnueabihf-gcc": Requirement(

@@ -2,12 +2,20 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from armlet.runtime.graph import Graph, Node, Quantization, Subgraph, Tensor
 
 _MOST_VALUES = 8  # a larger constant is shown by its type alone
+# Controls, line breaks, overrides of the writing direction, and the stand-ins for bytes that are no text.
+_UNPRINTABLE = r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
+
+
+def printable(text: str) -> str:
+    """A name from a model, a label or a file's name must not move the cursor or start a line of its own."""
+    return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text)
 
 
 def type_text(tensor: Tensor) -> str:

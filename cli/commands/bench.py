@@ -4,28 +4,14 @@ It also takes the flags of TensorFlow Lite's benchmark_model.
 """
 
 import json
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from armlet.cli import delegate_flags, options
-from armlet.runtime.benchmark.figures import count_figures, format_figures, time_figures
-from armlet.runtime.benchmark.timing import Workload, time_model
-from armlet.runtime.delegate import flag_option
-from armlet.runtime.settings import Settings
-
-# benchmark_model spells these with underscores.
-_LIMITS = (
-    "max_delegated_partitions",
-    "min_nodes_per_partition",
-    "first_delegate_node_index",
-    "last_delegate_node_index",
-)
-_NNAPI_OPTIONS = {  # by flag
-    "nnapi_accelerator_name": "accelerator_name",
-    "nnapi_execution_preference": "execution_preference",
-    "nnapi_allow_fp16": "allow_fp16",
-    "disable_nnapi_cpu": "disallow_nnapi_cpu",
-}
+from armlet.cli import benchmark_model_flags, delegate_flags, options
+from armlet.runtime.benchmark.figures import format_figures, time_figures
+from armlet.runtime.benchmark.timing import time_model
+from armlet.runtime.printing import printable
+from armlet.runtime.reporting.text import counted
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,117 +20,25 @@ def add_arguments(parser: ArgumentParser) -> None:
     options.add_settings(parser)
     delegate_flags.add_arguments(parser)
     options.add_machine(parser)
-    group, usual = parser.add_argument_group("as in benchmark_model"), Workload()
-
-    def add(name: str, **details: object) -> None:
-        group.add_argument(f"--{name}", **details)  # type: ignore[arg-type]
-
-    def add_switch(name: str, text: str, default: bool = False) -> None:
-        add(name, type=_switch, nargs="?", const=True, default=default, metavar="true|false", help=text)
-
-    add("graph", type=Path, metavar="MODEL")
-    add("num_threads", type=options.positive, dest="threads", metavar="N")
-    add("num_runs", type=options.positive, metavar="N", help=f"exactly; default: at least {usual.runs}, and a second")
-    add("min_secs", type=float, metavar="S", help="go on for at least this long")
-    add("max_secs", type=float, default=usual.max_seconds, metavar="S", help="stop after this long")
-    add("warmup_runs", type=int, metavar="N", help="default: at least 1, and half a second")
-    add("warmup_min_secs", type=float, metavar="S")
-    add("run_delay", type=float, default=0, metavar="S", help="sleep between runs")
-    add("input_layer", metavar="A,B", help="the inputs that the next flag is for; default: all, in order")
-    add("input_layer_shape", type=_shapes, default=[], metavar="1,224,224,3:1,10")
-    add("input_layer_value_range", type=_ranges, default={}, metavar="NAME,LOW,HIGH:...", help="of the random inputs")
-    add_switch("enable_op_profiling", "also measure each node")
-    add_switch("report_peak_memory_footprint", "it always is, on real hardware")
-    add_switch("use_xnnpack", "false leaves out the default delegate, which here is NEON", default=True)
-    add_switch("use_nnapi", "put NNAPI first")
-    add("external_delegate_path", metavar="LIBRARY")
-    add("external_delegate_options", default="", metavar="KEY:VALUE;...")
-    add_switch("require_full_delegation", "fail if the delegates leave any node")
-    for name in _LIMITS:
-        add(name, metavar="N")
-    for name in _NNAPI_OPTIONS:
-        add(name, nargs="?", const="true", metavar="VALUE")
+    benchmark_model_flags.add_arguments(parser)
 
 
 def run(args: Namespace) -> None:
-    model, workload = args.model or args.graph, _workload(args)
+    model, workload = args.model or args.graph, benchmark_model_flags.workload(args)
     if model is None or (args.model and args.graph):
         raise ValueError("name one model, as MODEL or with --graph")
     with options.machine(args) as machine:
         # One thread unless told otherwise, as benchmark_model has, so that the two can be compared.
-        settings = _settings(args, options.settings(args, machine.settings._replace(threads=1)))
+        named = options.settings(args, machine.settings._replace(threads=1))
+        settings = delegate_flags.limited(args, benchmark_model_flags.with_delegates(args, named))
         if machine.is_emulated and machine.board:
-            from armlet.cross.meter import metered
+            from armlet.cross.meter import count_model
 
-            once = workload._replace(runs=1, min_seconds=0, warmup_runs=1, warmup_seconds=0, delay_seconds=0)
-            machine.call(time_model, model, settings, once._replace(runs=0, warmup_runs=0))  # to cache the bytecode
-            with metered(machine.board) as board:  # counts repeat, so one run after the first tells all
-                figures = count_figures(board.call(time_model, model, settings, once), board.counts())
+            figures = count_model(machine.board, model, settings, workload)
         else:
             figures = time_figures(machine.call(time_model, model, settings, workload))
     if args.json:
         print(json.dumps({"model": str(model), "machine": machine.name, "threads": settings.threads, **figures}))
     else:
-        print(f"{model} on {machine.name}, {settings.threads} thread{'s' * (settings.threads > 1)}")
+        print(printable(f"{model} on {machine.name}, {counted(settings.threads, 'thread')}"))
         print(format_figures(figures))
-
-
-def _workload(args: Namespace) -> Workload:
-    usual, shapes = Workload(), args.input_layer_shape
-    names = args.input_layer.split(",") if args.input_layer else range(len(shapes))
-    if shapes and len(names) != len(shapes):
-        raise ValueError(f"--input_layer names {len(names)} inputs, and --input_layer_shape has {len(shapes)} shapes")
-
-    def seconds(given: float | None, runs: int | None, otherwise: float) -> float:
-        return given if given is not None else otherwise if runs is None else 0
-
-    return Workload(
-        runs=args.num_runs or usual.runs,
-        min_seconds=seconds(args.min_secs, args.num_runs, usual.min_seconds),
-        warmup_runs=usual.warmup_runs if args.warmup_runs is None else args.warmup_runs,
-        warmup_seconds=seconds(args.warmup_min_secs, args.warmup_runs, usual.warmup_seconds),
-        max_seconds=args.max_secs,
-        delay_seconds=args.run_delay,
-        profile=args.enable_op_profiling,
-        shapes=dict(zip(names, shapes, strict=False)),
-        ranges=args.input_layer_value_range,
-    )
-
-
-def _settings(args: Namespace, settings: Settings) -> Settings:
-    given = {flag: value for flag in _NNAPI_OPTIONS if (value := getattr(args, flag)) is not None}
-    delegates = dict(settings.delegates)
-    if args.use_nnapi:
-        own = {_NNAPI_OPTIONS[flag]: value for flag, value in given.items()}
-        delegates = {"nnapi": {**delegates.pop("nnapi", {}), **own}, **delegates}
-    elif given:
-        raise ValueError(f"--{min(given)} needs --use_nnapi")
-    if args.external_delegate_path:
-        pairs = (pair.partition(":") for pair in args.external_delegate_options.split(";") if pair)
-        delegates[args.external_delegate_path] = {key: value for key, _, value in pairs}
-    with_neon = settings.default_delegate and args.use_xnnpack
-    return delegate_flags.limited(args, settings._replace(delegates=delegates, default_delegate=with_neon))
-
-
-def _switch(text: str) -> bool:
-    try:
-        return flag_option("it", text)
-    except ValueError as error:
-        raise ArgumentTypeError(str(error)) from None
-
-
-def _shapes(text: str) -> list[list[int]]:
-    try:
-        return [[int(size) for size in shape.split(",")] for shape in text.split(":")]
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not sizes with commas between, and colons between shapes") from None
-
-
-def _ranges(text: str) -> dict[str, tuple[float, float]]:
-    try:
-        entries = [entry.replace("\0", ":").rsplit(",", 2) for entry in text.replace("::", "\0").split(":")]
-        return {name: (float(low), float(high)) for name, low, high in entries}
-    except ValueError:
-        raise ArgumentTypeError(
-            f"{text!r} is not NAME,LOW,HIGH with colons between; write :: for one in a name"
-        ) from None

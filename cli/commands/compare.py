@@ -3,7 +3,7 @@
 The exit status is 1 where a node or an output is beyond the tolerance.
 """
 
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from armlet.cli import delegate_flags, options
@@ -21,7 +21,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         ("--tolerance", usual.steps, "STEPS", "for quantised tensors"),
         ("--float-tolerance", usual.relative, "SHARE", "of a float tensor's largest magnitude"),
     ):
-        parser.add_argument(flag, type=_amount, default=default, metavar=metavar, help=f"{text}; default: {default}")
+        parser.add_argument(
+            flag, type=options.amount, default=default, metavar=metavar, help=f"{text}; default: {default}"
+        )
     options.add_settings(parser)
     delegate_flags.add_arguments(parser)
     options.add_machine(parser)
@@ -37,12 +39,3 @@ def run(args: Namespace) -> int:
         comparison = machine.call(compare_file, args.model, inputs, settings, tolerance)
     print(f"On {machine.name}:\n{comparison.placement}\n\n{comparison_text(comparison)}")
     return int(not comparison.passes)
-
-
-def _amount(text: str) -> float:
-    try:
-        if float(text) >= 0:
-            return float(text)
-    except ValueError:
-        pass
-    raise ArgumentTypeError(f"{text!r} is not a number from 0 up")

@@ -5,6 +5,8 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from armlet.cli import delegate_flags, options
+from armlet.cli.saving import require_savable
+from armlet.runtime.printing import printable
 from armlet.runtime.reporting.inspection import inspect_file
 
 
@@ -18,12 +20,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> None:
-    if args.html and args.html.exists() and args.html.samefile(args.model):
-        raise ValueError(f"--html would overwrite the model, {args.model}")
+    require_savable([args.html], [args.model])
     with options.machine(args) as machine:
         settings = delegate_flags.limited(args, options.settings(args, machine.settings))
         report = machine.call(inspect_file, args.model, settings)
-    title = f"{args.model.name} on {machine.name}"
+    title = printable(f"{args.model.name} on {machine.name}")
     if args.html:
         from armlet.runtime.reporting.page import render_page
 

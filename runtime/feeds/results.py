@@ -1,5 +1,6 @@
 """Reads a model's outputs as classes or as detections, going by their shapes."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +9,7 @@ import numpy as np
 
 from armlet.runtime.feeds.inference import Output
 from armlet.runtime.graph import Array
+from armlet.runtime.printing import printable
 
 Labels = Mapping[int, str]
 
@@ -30,13 +32,13 @@ class Reading(NamedTuple):
 
     def __str__(self) -> str:
         if self.detections is not None:
-            return "\n".join(map(_format_answer, self.detections)) or "nothing detected"
+            return "\n".join(printable(_format_answer(answer)) for answer in self.detections) or "nothing detected"
         lines = []
         for output, answers in zip(self.outputs, self.classes, strict=True):
             if answers is None or len(self.outputs) > 1:
                 lines.append(f"{output.name}: {output.values.dtype.name} {list(output.values.shape)}")
             lines += [_format_values(output.reals)] if answers is None else map(_format_answer, answers)
-        return "\n".join(lines)
+        return "\n".join(map(printable, lines))
 
 
 def top_classes(output: Output, labels: Labels | None, count: int) -> list[Answer] | None:
@@ -63,7 +65,8 @@ def top_detections(outputs: Sequence[Output], labels: Labels | None, count: int)
             scores, boxes, found, classes = arrays
         case _:
             return None
-    best = np.argsort(-scores[0, : int(found[0])], kind="stable")[:count]
+    valid = scores[0, : np.count_nonzero(np.arange(n) < found[0])]  # the count may be anything, even NaN
+    best = np.argsort(-valid, kind="stable")[:count]
     rows = zip(scores[0, best].tolist(), classes[0, best].astype(int).tolist(), boxes[0, best].tolist(), strict=True)
     return [Answer(score, category, (labels or {}).get(category, ""), tuple(box)) for score, category, box in rows]
 
@@ -118,5 +121,5 @@ def _format_answer(answer: Answer) -> str:
 
 def _format_values(values: Array) -> str:
     if values.size <= 16 or values.dtype.kind not in "iuf":
-        return f"  {np.array2string(values.ravel(), precision=4, threshold=16, max_line_width=200)}"
+        return f"  {np.array2string(values.ravel(), precision=4, threshold=16, max_line_width=sys.maxsize)}"
     return f"  from {values.min():.4g} to {values.max():.4g}, mean {values.mean():.4g}"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from armlet.runtime.feeds.inputs import RAW_SUFFIXES, wrong_count
 from armlet.runtime.feeds.ports import Ports
+from armlet.runtime.printing import printable
 
 _PICTURES = (".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp")
 _SUFFIXES = (*_PICTURES, ".wav", ".npy", ".npz", *RAW_SUFFIXES)
@@ -25,11 +26,6 @@ class Sources(NamedTuple):
         """What tells one run from the others."""
         telling = [files[position] for position in self.varying] or files
         return printable(", ".join(map(str, dict.fromkeys(telling))))
-
-
-def printable(text: str) -> str:
-    """A file's name can hold control characters, and bytes that are no text."""
-    return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
 def find_sources(ports: Ports, arguments: Sequence[Path]) -> Sources:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby
 
+from armlet.runtime.printing import printable
 from armlet.runtime.report import NUMPY, DelegationReport
 from armlet.runtime.reporting.rows import TensorReport
 
@@ -81,11 +82,6 @@ def counted(count: int, noun: str) -> str:
 
 def share(part: int, whole: int) -> str:
     return f"{part / (whole or 1):.1%}"
-
-
-def printable(text: str) -> str:
-    """A model's names must not move the cursor or start a line of their own."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def _section(heading: str, lines: list[str]) -> list[str]:

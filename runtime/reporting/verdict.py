@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from armlet.runtime.comparison import Comparison, Difference
+from armlet.runtime.printing import printable
 from armlet.runtime.reporting.rows import NodeReport
-from armlet.runtime.reporting.text import counted, printable
+from armlet.runtime.reporting.text import counted
 
 
 def comparison_text(comparison: Comparison) -> str:

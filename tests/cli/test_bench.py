@@ -63,6 +63,13 @@ def test_a_mistake_is_named(capsys, model, flags, cause):
     assert cause in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("flag", ["--run_delay=inf", "--min_secs=nan", "--input_layer_value_range=t0,0,inf"])
+def test_a_number_that_is_not_finite_is_refused(capsys, model, flag):
+    with pytest.raises(SystemExit):
+        main(["bench", model, flag])
+    assert "' is not " in capsys.readouterr().err
+
+
 def test_the_figures_are_those_of_the_runs():
     runs = [(0, milliseconds * 10**6) for milliseconds in range(200, 0, -1)]
     figures = time_figures(Timings((0, 5 * 10**6), [(0, 900 * 10**6)], runs, [], 30, 10))

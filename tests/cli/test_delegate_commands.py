@@ -74,7 +74,8 @@ def test_run_takes_the_flags_too(command, model, tmp_path):
 def test_inspect_writes_a_page_but_not_over_the_model(command, model, tmp_path):
     assert command("inspect", model, "--html", tmp_path / "page.html", "--delegate", "nnapi,simulator=30")[0] == 0
     assert f"Partition 1 on {NAME}" in (tmp_path / "page.html").read_text(encoding="utf-8")
-    assert command("inspect", model, "--html", model) == (1, f"armlet: --html would overwrite the model, {model}\n")
+    status, text = command("inspect", model, "--html", model)
+    assert (status, "would overwrite the model" in text) == (1, True)
 
 
 def test_inspect_covers_every_signature(command, model):

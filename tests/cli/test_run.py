@@ -114,6 +114,17 @@ def test_json_stays_valid_where_numbers_are_not_finite(run, tmp_path):
     assert document["runs"][0]["outputs"][0]["values"] == ["NaN", "-Infinity", 1]
 
 
+def test_names_and_labels_cannot_steer_the_terminal(run, tmp_path):
+    g = Builder()
+    x = g.input((1, 2), name="in\x1b[2J")
+    (tmp_path / "m.tflite").write_bytes(g.model([x, g.add("ABS", x)]))
+    (tmp_path / "labels.txt").write_text("a\x1b[2J\nno\xa0break\n", encoding="utf-8")
+    np.save("x.npy", [1.0, 2.0])
+    printed = "".join(run("m.tflite", "x.npy", "absent\x1b[2J", SEVEN, "--labels", "labels.txt")[1:])
+    assert "\x1b" not in printed
+    assert all(text in printed for text in ("in\\x1b[2J", "a\\x1b[2J", "absent\\x1b[2J", "no\xa0break"))
+
+
 def traced_nodes(path):
     return sorted(
         node for event in json.loads(path.read_text())["traceEvents"] for node in event["args"].get("nodes", ())
@@ -225,6 +236,8 @@ def bad_files(tmp_path, monkeypatch):
         (["run", MODEL, "short.txt", "--draw", "short.txt"], "would overwrite an input"),
         ([*RUN, "--trace", "absent/trace.json"], "cannot be written"),
         (["run", "custom.tflite", SEVEN, "--trace", "custom.tflite"], "would overwrite the model"),
+        ([*RUN, "--labels", "short.txt", "--output", "short.txt"], "would overwrite the model or an input"),
+        ([*RUN, "--output", "both", "--trace", "both"], "would both be saved"),
         (["run", "custom.tflite", SEVEN, SEVEN], "Mystery"),
         (["run", MODEL, f"picture={SEVEN}"], "neither a file nor NAME=FILE"),
         ([*RUN, "--board", "pi"], "unknown board 'pi'"),

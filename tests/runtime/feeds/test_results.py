@@ -48,6 +48,12 @@ def test_detections_are_read_in_both_of_tensorflows_orders(order):
     assert top_detections(outputs, PETS, 5) == [Answer(0.5, 2, "fox", (0, 0.25, 0.5, 1))]
 
 
+@pytest.mark.parametrize(("count", "found"), [(np.nan, 0), (-1, 0), (np.inf, 2)])
+def test_a_detectors_count_may_be_anything(count, found):
+    values = [np.zeros((1, 2, 4)), [[2, 1]], [[0.5, 0.25]], [count]]
+    assert len(top_detections([Output("", np.array(each, np.float32)) for each in values], PETS, 5)) == found
+
+
 @pytest.mark.parametrize("settings", [Settings(), Settings(threads=2), Settings(default_delegate=False)])
 def test_the_example_reads_its_seven_with_the_oracles_integers(settings):
     inputs = load_inputs(MODEL, [SEVEN])

@@ -5,8 +5,9 @@ import pytest
 
 from armlet.runtime.feeds.drawing import drawing_paths
 from armlet.runtime.feeds.ports import Port, Ports
-from armlet.runtime.feeds.sources import find_sources, printable
+from armlet.runtime.feeds.sources import find_sources
 from armlet.runtime.graph import Tensor
+from armlet.runtime.printing import printable
 
 
 @pytest.fixture
