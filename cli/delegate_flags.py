@@ -19,7 +19,7 @@ _FLAGS = {
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("limits, for each --delegate, or else for the default")
+    group = parser.add_argument_group("partitions, for each --delegate, or else for the default")
     for name, (metavar, text) in _FLAGS.items():
         group.add_argument(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
     group.add_argument("--require-full-delegation", action="store_true", help="fail if they leave any node")

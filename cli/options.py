@@ -12,6 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from armlet.cli import delegate_flags
 from armlet.cross.machine import Machine
 
 if TYPE_CHECKING:
@@ -87,14 +88,19 @@ def add_settings(parser: ArgumentParser) -> None:
         metavar="NAME[,KEY=VALUE...]",
         help="in place of the board's; repeat it for several; `none` leaves out NEON, which otherwise takes the rest",
     )
+    delegate_flags.add_arguments(parser)
 
 
 def settings(args: Namespace, defaults: Settings) -> Settings:
+    return delegate_flags.limited(args, unlimited_settings(args, defaults))
+
+
+def unlimited_settings(args: Namespace, defaults: Settings) -> Settings:
     chosen = defaults._replace(threads=args.threads or defaults.threads)
     if not args.delegate:
         return chosen
     delegates = dict(args.delegate)
-    return chosen._replace(default_delegate=delegates.pop("none", None) is None, delegates=delegates)
+    return chosen._replace(default_delegate=delegates.pop("none", None) is None, delegates=delegates).located(Path())
 
 
 def add_inputs(parser: ArgumentParser, purpose: str = "one for each input of the model") -> None:

@@ -1,11 +1,13 @@
 """What Armlet knows about a board, from a file of `boards/` or the user's own."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from armlet.cross import datafile
 from armlet.cross.datafile import DataFile
+from armlet.runtime.settings import Settings
 
 # GCC's names for the floating-point units, and what each adds to VFPv3-D16.
 FPUS: dict[str, frozenset[str]] = {
@@ -36,12 +38,16 @@ class Board:
     distribution: str = "bookworm"
     glibc: tuple[int, ...] = (2, 36)
     threads: int = 1
-    delegates: dict[str, dict[str, Any]] = field(default_factory=dict)
+    delegates: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
 
     @property
     def features(self) -> frozenset[str]:
         """What code may use here beyond ARMv7-A with VFPv3-D16."""
         return FPUS[self.fpu] | (set() if self.core.lower() in _CORES_WITHOUT_DIVIDE else {"hardware divide"})
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.threads, self.delegates)
 
     def using(self, toolchain: str | None = None, distribution: str | None = None) -> "Board":
         """The same board with another toolchain or distribution, where one is given."""
@@ -98,7 +104,7 @@ def _toolchain(file: DataFile) -> str:
     return str(path)
 
 
-def _delegates(file: DataFile) -> dict[str, dict[str, Any]]:
+def _delegates(file: DataFile) -> Mapping[str, Mapping[str, Any]]:
     delegates = file.get("delegates", dict, {})
     for name, options in delegates.items():
         if not isinstance(options, dict):
@@ -106,4 +112,4 @@ def _delegates(file: DataFile) -> dict[str, dict[str, Any]]:
         for key, value in options.items():
             if not isinstance(value, str | int | float):
                 file.refuse(f"delegates.{name}.{key}", f"must be text, a number, true or false, not {value!r}")
-    return delegates
+    return Settings(delegates=delegates).located(file.path.absolute().parent).delegates

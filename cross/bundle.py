@@ -41,14 +41,16 @@ class Contents:
 
 def make_bundle(contents: Contents, board: Board, is_self_contained: bool) -> dict[str, File]:
     """Raises, before it builds anything, if the model cannot run on the board."""
-    given = contents.model
+    given, settings = contents.model, contents.model.settings or Settings()
     files = {bundled.MANIFEST: File(given.manifest().encode())}
     if given.labels:
         load_labels(given.labels)
         files[bundled.LABELS] = File(given.labels.read_bytes())
     if contents.application:
         files[APPLICATION] = File(contents.application.read_bytes())
-    require_fit(given.model, given.settings or Settings(), board)
+    require_fit(given.model, settings, board)
+    if settings.devices_file:
+        files[bundled.DEVICES] = File(settings.devices_file.read_bytes())
     files[bundled.MODEL] = File(given.model.read_bytes())
     package = build_package(board).files
     files |= tree.below("lib", package)

@@ -9,7 +9,7 @@ from armlet.cross.fitness import require_agreement
 from armlet.cross.releases import Releases
 from armlet.cross.ssh_board import SshBoard
 from armlet.runtime import UnsupportedModelError
-from armlet.runtime.feeds.inference import Inference, infer
+from armlet.runtime.feeds.inference import Inference
 from armlet.runtime.feeds.random_inputs import random_inputs
 from armlet.runtime.graph import Array
 
@@ -43,7 +43,7 @@ def deploy(
     releases = Releases(target.connection, folder)
     with releases.stage(files) as staged:
         say(f"Copied {staged.files_sent} of {len(files) - 1} files ({staged.bytes_sent / 1e6:.2f} MB); checksums match")
-        request = remote_call.request(infer, (Path(staged.name, bundled.MODEL), inputs, settings))
+        request = remote_call.request(bundled.infer_in_bundle, [inputs])
         result: Inference = remote_call.result(releases.python(staged, *remote_call.PYTHON_ARGUMENTS, stdin=request))
         try:
             is_identical = require_agreement(model, inputs, settings, result)

@@ -9,6 +9,7 @@ import numpy as np
 from armlet.cross import layout
 from armlet.cross.board import Board
 from armlet.runtime import UnsupportedModelError, load_delegate
+from armlet.runtime.delegate_plugins import installed_delegate
 from armlet.runtime.feeds.inference import Inference, infer
 from armlet.runtime.format.reader import read_model
 from armlet.runtime.graph import Array
@@ -24,11 +25,11 @@ _TOLERANCE = 0.02  # of an output's largest magnitude, wherever floats or an acc
 
 def require_fit(model: Path, settings: Settings, board: Board) -> None:
     """Raises if the model cannot run on the board, or cannot fit in its RAM."""
-    for name in settings.delegates:
-        if name.isidentifier() and not (layout.ROOT / "delegates" / name).is_dir():
-            raise ValueError(f"there is no delegate called {name}")
-    if options := settings.delegates.get(DEFAULT_DELEGATE):
-        load_delegate(DEFAULT_DELEGATE, options)  # refuses any that it does not know
+    for name, options in settings.delegates.items():
+        if (name == DEFAULT_DELEGATE and options) or (name == "nnapi" and "simulator" in options):
+            load_delegate(name, options)  # these need nothing of a board's, so their options can be checked here
+        elif name.isidentifier() and not (layout.ROOT / "delegates" / name).is_dir():
+            _require_installed(name)
     try:
         arena = _here(settings).interpreter(model).delegation_report().arena_bytes
     except UnsupportedModelError:
@@ -62,6 +63,13 @@ def require_agreement(model: Path, inputs: Sequence[Array], settings: Settings, 
                 f"the board's {got.name} is not this machine's; `armlet compare` finds the first node that differs"
             )
     return is_identical
+
+
+def _require_installed(name: str) -> None:
+    try:
+        installed_delegate(name)
+    except ValueError as error:
+        raise ValueError(f"the delegate {name}: {error}") from None
 
 
 def _here(settings: Settings) -> Settings:

@@ -23,13 +23,13 @@ class Machine:
         """Its default threads and delegates."""
         from armlet.runtime.settings import Settings
 
-        return Settings(self.board.threads, self.board.delegates) if self.board else Settings(os.cpu_count() or 1)
+        return self.board.settings if self.board else Settings(os.cpu_count() or 1)
 
     def call(self, function: Callable[..., T], *args: object) -> T:
         """Returns `function(*args)`, run there. `function` is at the top level of one of Armlet's modules.
 
         Arguments and results are what `wire` carries. A `Path` among the arguments is a file for it to read, and
-        is copied if need be. ValueError, RuntimeError, OSError and MemoryError come back as such.
+        is copied if need be. ValueError, RuntimeError, OSError and MemoryError come back as such, and so do warnings.
         """
         return function(*args)
 

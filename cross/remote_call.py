@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
@@ -21,8 +22,10 @@ def request(
 
 
 def result(reply: bytes) -> Any:
-    """What the function returned. What it raised is raised here, as the nearest built-in type."""
-    kind, value = wire.unpack(reply)
+    """What the function returned. Its warnings are given here, and its error is raised as the nearest built-in type."""
+    warned, kind, value = wire.unpack(reply)
+    for message in warned:
+        warnings.warn(message, RuntimeWarning, stacklevel=2)
     if kind is not None:
         raise _ERRORS[kind](value)
     return value
@@ -30,10 +33,13 @@ def result(reply: bytes) -> Any:
 
 def _answer(message: bytes) -> bytes:
     module, name, args = wire.unpack(message)
-    try:
-        return wire.pack((None, getattr(import_module(module), name)(*args)))
-    except _ERRORS as error:
-        return wire.pack(([isinstance(error, kind) for kind in _ERRORS].index(True), str(error)))
+    with warnings.catch_warnings(record=True) as caught:
+        try:
+            kind, value = None, getattr(import_module(module), name)(*args)
+        except _ERRORS as error:
+            kind = [isinstance(error, each) for each in _ERRORS].index(True)
+            value = str(error)
+    return wire.pack(([str(warning.message) for warning in caught], kind, value))
 
 
 def serve() -> None:

@@ -19,6 +19,19 @@ class Settings(NamedTuple):
     delegates: Mapping[str, Mapping[str, Any]] = {}  # options by name, in the order that they apply
     default_delegate: bool = True
 
+    @property
+    def devices_file(self) -> Path | None:
+        """The NNAPI simulator's. It is the one file of this machine that an option can name."""
+        simulator = str(self.delegates.get("nnapi", {}).get("simulator", ""))
+        return Path(simulator) if simulator and not simulator.isdecimal() else None
+
+    def located(self, folder: Path) -> "Settings":
+        """With `devices_file` as a Path from `folder`, so that it travels as the model does."""
+        if self.devices_file is None:
+            return self
+        nnapi = {**self.delegates["nnapi"], "simulator": folder / self.devices_file}
+        return self._replace(delegates={**self.delegates, "nnapi": nnapi})
+
     def load_delegates(self) -> list[Delegate]:
         """Those that are named, and so not the default one."""
         return [load_delegate(name, options) for name, options in self.delegates.items()]

@@ -18,7 +18,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("model", type=Path, nargs="?", metavar="MODEL", help="a .tflite file")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
     options.add_settings(parser)
-    delegate_flags.add_arguments(parser)
     options.add_machine(parser)
     benchmark_model_flags.add_arguments(parser)
 
@@ -29,7 +28,7 @@ def run(args: Namespace) -> None:
         raise ValueError("name one model, as MODEL or with --graph")
     with options.machine(args) as machine:
         # One thread unless told otherwise, as benchmark_model has, so that the two can be compared.
-        named = options.settings(args, machine.settings._replace(threads=1))
+        named = options.unlimited_settings(args, machine.settings._replace(threads=1))
         settings = delegate_flags.limited(args, benchmark_model_flags.with_delegates(args, named))
         if machine.is_emulated and machine.board:
             from armlet.cross.meter import count_model

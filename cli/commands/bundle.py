@@ -6,7 +6,6 @@ from pathlib import Path
 from armlet.cli import options
 from armlet.cross import tree
 from armlet.cross.bundle import make_bundle, require_writable, write_bundle
-from armlet.runtime.settings import Settings
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -20,7 +19,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> None:
     board = options.board(args)
     require_writable(args.out)
-    files = make_bundle(options.contents(args, Settings(board.threads, board.delegates)), board, args.self_contained)
+    files = make_bundle(options.contents(args, board.settings), board, args.self_contained)
     write_bundle(files, args.out)
     compressed = f", {args.out.stat().st_size / 1e6:.1f} MB compressed" if args.out.is_file() else ""
     print(f"{args.out}: {len(files)} files, {tree.size(files) / 1e6:.1f} MB{compressed}")

@@ -25,7 +25,6 @@ def add_arguments(parser: ArgumentParser) -> None:
             flag, type=options.amount, default=default, metavar=metavar, help=f"{text}; default: {default}"
         )
     options.add_settings(parser)
-    delegate_flags.add_arguments(parser)
     options.add_machine(parser)
 
 
@@ -35,7 +34,7 @@ def run(args: Namespace) -> int:
     )
     tolerance = Tolerance(args.tolerance, args.float_tolerance)
     with options.machine(args) as machine:
-        settings = delegate_flags.named(delegate_flags.limited(args, options.settings(args, machine.settings)))
+        settings = delegate_flags.named(options.settings(args, machine.settings))
         comparison = machine.call(compare_file, args.model, inputs, settings, tolerance)
     print(f"On {machine.name}:\n{comparison.placement}\n\n{comparison_text(comparison)}")
     return int(not comparison.passes)

@@ -4,7 +4,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from armlet.cli import delegate_flags, options
+from armlet.cli import options
 from armlet.cli.saving import require_savable
 from armlet.runtime.printing import printable
 from armlet.runtime.reporting.inspection import inspect_file
@@ -15,14 +15,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the report as JSON")
     parser.add_argument("--html", type=Path, metavar="FILE", help="also write the graph and its memory as a web page")
     options.add_settings(parser)
-    delegate_flags.add_arguments(parser)
     options.add_machine(parser)
 
 
 def run(args: Namespace) -> None:
     require_savable([args.html], [args.model])
     with options.machine(args) as machine:
-        settings = delegate_flags.limited(args, options.settings(args, machine.settings))
+        settings = options.settings(args, machine.settings)
         report = machine.call(inspect_file, args.model, settings)
     title = printable(f"{args.model.name} on {machine.name}")
     if args.html:

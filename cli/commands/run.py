@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from itertools import chain
 from pathlib import Path
 
-from armlet.cli import delegate_flags, options
+from armlet.cli import options
 from armlet.cli.run_printer import RunPrinter, with_progress
 from armlet.cli.saving import require_savable
 from armlet.cross.bundled import Bundled, read_bundle
@@ -31,7 +31,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--draw", type=Path, metavar="PATH", help="save the picture with its boxes; a folder for many")
     parser.add_argument("--trace", type=Path, metavar="FILE", help="save each node's time as Chrome trace JSON")
     options.add_settings(parser)
-    delegate_flags.add_arguments(parser)
     options.add_machine(parser)
 
 
@@ -47,7 +46,7 @@ def run(args: Namespace) -> int:
     printer = RunPrinter(args, ports, sources, load_labels(labels) if labels else None)
     runs = series.read_runs(sources, ports, options.normalization(args) or given.normalization, args.sample_rate)
     with options.machine(args) as machine:
-        settings = delegate_flags.limited(args, options.settings(args, given.settings or machine.settings))
+        settings = options.settings(args, given.settings or machine.settings)
         task = Task(given.model, settings, ports.subgraph, traced=bool(args.trace))
         runs = (
             series.run_there(runs, task, ports, machine.call) if machine.board else series.run_here(runs, task, ports)

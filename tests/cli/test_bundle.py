@@ -6,6 +6,7 @@ import pytest
 
 from armlet.cross import qemu_user
 from armlet.cross.bundled import read_bundle
+from tests.delegates.nnapi.simulated import NAME, devices_file
 from tests.support.command import LABELS, MODEL, SEVEN, output
 
 pytestmark = pytest.mark.host_only
@@ -46,6 +47,15 @@ def test_an_application_gets_the_options_and_its_arguments(tmp_path, launch):
     output(*BUNDLE, "--app", tmp_path / "mine.py", "--threads", 3, "--mean", "1,2,3", "--out", tmp_path / "out")
     assert launch(tmp_path / "out", "a b") == "3 neon ['a b']\n"
     assert read_bundle(tmp_path / "out").normalization == ((1, 2, 3), (127.5,))
+
+
+def test_a_bundle_carries_the_delegate_flags_and_the_simulators_devices(tmp_path):
+    devices = devices_file(tmp_path, {"ops": ["CONV_2D"]})
+    flags = ["--delegate", f"nnapi,simulator={devices}", "--max-delegated-partitions", 1]
+    output(*BUNDLE, *flags, "--out", tmp_path / "out")
+    devices.unlink()
+    moved = (tmp_path / "out").rename(tmp_path / "moved")
+    assert f"{NAME}: 1 of 9 nodes, in 1 partition" in output("run", moved, SEVEN)
 
 
 @pytest.mark.parametrize("distribution", ["bookworm", "trixie"])

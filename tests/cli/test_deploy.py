@@ -20,6 +20,7 @@ from armlet.cross.qemu_system import HOST
 from armlet.runtime.feeds.inference import infer
 from armlet.runtime.feeds.inputs import load_inputs
 from armlet.runtime.settings import Settings
+from tests.delegates.nnapi.simulated import NAME, devices_file
 from tests.support.command import ARMLET, LABELS, MODEL, SEVEN, armlet, output, refusal
 from tests.support.graphs import Builder
 
@@ -123,8 +124,13 @@ class TestOnABoardWithPython:
 
     def test_run_takes_ssh_as_it_takes_board(self, board, tmp_path):
         (model := tmp_path / "it's $odd\n.tflite").write_bytes(MODEL.read_bytes())
-        printed = output("run", model, "--input", SEVEN, "--output", tmp_path / "out.npz", *board.options())
-        assert f"On {HOST}:\nneon: " in printed
+        flags = [
+            "--output",
+            tmp_path / "out.npz",
+            "--delegate",
+            f"nnapi,simulator={devices_file(tmp_path, {'ops': []})}",
+        ]
+        assert f"On {HOST}:\n{NAME}: 0 of 9 nodes\nneon: " in output("run", model, SEVEN, *flags, *board.options())
         assert np.load(tmp_path / "out.npz")["arr_0"].tolist() == host_scores(MODEL)
 
     def test_the_users_tests_run_there_and_report_here(self, board, tmp_path):

@@ -33,6 +33,11 @@ def test_a_toolchain_file_is_found_beside_the_board_file(tmp_path):
     assert load_board(str(tmp_path / "mine.toml")).toolchain == str(tmp_path / "sdk.toml")
 
 
+def test_the_simulators_devices_are_found_beside_the_board_file(tmp_path):
+    (tmp_path / "mine.toml").write_text(MINIMAL + '[delegates.nnapi]\nsimulator = "npu.toml"')
+    assert load_board(str(tmp_path / "mine.toml")).settings.devices_file == tmp_path / "npu.toml"
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [

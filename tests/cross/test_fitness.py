@@ -8,6 +8,7 @@ from armlet.cross.fitness import require_agreement, require_fit
 from armlet.runtime.feeds.inference import infer
 from armlet.runtime.feeds.random_inputs import random_inputs
 from armlet.runtime.settings import Settings
+from tests.runtime.toy_delegate import declare_entry_points
 from tests.support.command import MODEL
 from tests.support.graphs import Builder
 
@@ -36,11 +37,21 @@ def test_a_model_is_refused_only_by_a_board_that_it_cannot_fit(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("delegates", "cause"), [({"neno": {}}, "no delegate called neno"), ({"neon": {"x": 1}}, "Unknown option x")]
+    ("delegates", "cause"),
+    [
+        ({"neno": {}}, "neno: There is no delegate of that name"),
+        ({"neon": {"x": 1}}, "Unknown option x"),
+        ({"nnapi": {"simulator": 26}}, "simulator is 26"),
+    ],
 )
 def test_a_mistaken_delegate_is_refused(delegates, cause):
     with pytest.raises(ValueError, match=cause):
         require_fit(MODEL, Settings(delegates=delegates), load_board("sama5d3"))
+
+
+def test_a_third_partys_delegate_may_be_named(tmp_path, monkeypatch):
+    declare_entry_points(tmp_path, monkeypatch, "toy = tests.runtime.toy_delegate:ToyDelegate")
+    require_fit(MODEL, Settings(delegates={"toy": {}}), load_board("sama5d3"))
 
 
 def test_integers_must_be_identical():
