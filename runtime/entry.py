@@ -8,12 +8,15 @@ import numpy as np
 
 from armlet.runtime.format.reader import release_pages
 from armlet.runtime.graph import Array, Shape, Tensor
+from armlet.runtime.limits import Budget, LimitError
 from armlet.runtime.plan import Plan
 from armlet.runtime.scope import Scope
 from armlet.runtime.shapes import resting_value
 
 if TYPE_CHECKING:
     from armlet.runtime.bindings import Bindings
+
+_FOLDING_WORK = 1 << 32  # in multiply-accumulates
 
 
 class Entry:
@@ -37,8 +40,8 @@ class Entry:
     def resize(self, index: int, shape: Shape, strict: bool) -> None:
         if index not in self.input_shapes:
             raise RuntimeError(f"Cannot resize tensor {index}: the inputs are {list(self.input_shapes)}")
-        if min(shape, default=0) < 0:
-            raise ValueError(f"Cannot resize tensor {index} to {list(shape)}: a size is negative")
+        if not all(0 <= size < 2**31 for size in shape):
+            raise ValueError(f"Cannot resize tensor {index} to {list(shape)}: a size is negative, or over 31 bits")
         tensor = self.subgraph.tensors[index]
         allowed = tensor.signature or tensor.shape
         if strict and (
@@ -53,7 +56,11 @@ class Entry:
     def allocate(self) -> Plan:
         if self.plan is None:
             inputs = [self.tensor(index)._replace(data=None) for index in self.subgraph.inputs]
-            plan = self.scope.plan(self.index, inputs)
+            self.scope.budget = Budget(_FOLDING_WORK)
+            try:
+                plan = self.scope.plan(self.index, inputs)
+            except LimitError as error:
+                raise RuntimeError(f"{self.scope.name} is too large at these input shapes: {error}") from None
             if self.bindings:
                 self.bindings.apply(plan)
             self.plan = plan

@@ -6,15 +6,15 @@ import enum
 import os
 import warnings
 import weakref
-from _thread import allocate_lock  # `threading` would add to every start
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from armlet.runtime.delegate import Delegate, load_delegate
 from armlet.runtime.details import tensor_details
 from armlet.runtime.entry import Entry
+from armlet.runtime.exclusion import Exclusion
 from armlet.runtime.format.reader import parse_model, read_model
 from armlet.runtime.graph import Array, Graph
 from armlet.runtime.plan import Plan
@@ -24,12 +24,9 @@ from armlet.runtime.scope import Scope
 if TYPE_CHECKING:
     from armlet.runtime.profiler import ProfileRecord
 
-    T = TypeVar("T")
-
 DEFAULT_DELEGATE = "neon"
 
 _NOT_READY = "Invoke called on model that is not ready. Call allocate_tensors() first"
-_BUSY = "Another thread is inside this interpreter; give each thread its own"
 
 
 class OpResolverType(enum.Enum):
@@ -74,29 +71,37 @@ class Interpreter:
         self._main = Entry(self._scope, 0)
         self._entries = {0: self._main}
         self._views: set[weakref.ref[_View]] = set()
-        self._busy = allocate_lock()
+        self._exclusion = Exclusion(self._scope)
 
     def allocate_tensors(self) -> None:
         """Plans the model for its current input shapes. One error lists every node that cannot run."""
-        self._allocate(self._main)
+        self._exclusion.run(self._allocate, self._main)
 
     def invoke(self) -> None:
-        self._invoke(self._main)
+        self._exclusion.run(self._run, self._main)
+
+    def cancel(self) -> bool:
+        """From another thread or a signal handler: makes the call that is running the model, or allocating its
+        tensors, raise RuntimeError soon. Returns whether there was one. Later calls are not affected."""
+        return self._exclusion.cancel()
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
         """Copies `value`, which has exactly the tensor's type and shape, into an input, output or variable."""
-        self._main.set(tensor_index, value)
+        with self._exclusion.briefly():
+            self._main.set(tensor_index, value)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
         """A copy of an input, output, constant or variable; of any tensor under `experimental_preserve_all_tensors`."""
-        return (self._entry(subgraph_index) if subgraph_index else self._main).copy(tensor_index)
+        with self._exclusion.briefly():
+            return (self._entry(subgraph_index) if subgraph_index else self._main).copy(tensor_index)
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         """A function that gives a view of the tensor. Hold the function: `invoke()` refuses while a view is alive."""
 
         def view() -> Array:
-            holder = _View(self._main.get(tensor_index))
-            self._views.add(weakref.ref(holder, self._views.discard))
+            with self._exclusion.briefly():
+                holder = _View(self._main.get(tensor_index))
+                self._views.add(weakref.ref(holder, self._views.discard))
             return np.asarray(holder)
 
         return view
@@ -107,20 +112,23 @@ class Interpreter:
         It is an array of the tensor's type and shape, or at least that many flat bytes, such as an `mmap`.
         The interpreter holds it until the tensor is bound again, or to None, which gives back the tensor's own memory.
         """
-        self._ensure_no_views()
-        self._exclusively(self._main.bind, tensor_index, buffer)
+        with self._exclusion.briefly():
+            self._ensure_no_views()
+            self._main.bind(tensor_index, buffer)
 
     def resize_tensor_input(self, input_index: int, tensor_size: Any, strict: bool = False) -> None:
         """Call `allocate_tensors()` next. With `strict`, only the -1 sizes of `shape_signature` may change."""
-        self._ensure_no_views()
-        sizes = np.array(tensor_size, np.int32)
+        sizes = np.asarray(tensor_size)
         if sizes.ndim != 1:
             raise ValueError(f"Shape should be 1D instead of {sizes.ndim}.")
-        self._main.resize(input_index, tuple(sizes.tolist()), strict)
+        with self._exclusion.briefly():
+            self._ensure_no_views()
+            self._main.resize(input_index, tuple(map(int, sizes.tolist())), strict)
 
     def reset_all_variables(self) -> None:
         """Clears variable tensors, such as a fused LSTM's state. As in TensorFlow Lite, resource variables stay."""
-        self._main.reset_variables()
+        with self._exclusion.briefly():
+            self._main.reset_variables()
 
     def get_input_details(self) -> list[dict[str, Any]]:
         return [self._get_tensor_details(index) for index in self._main.subgraph.inputs]
@@ -148,17 +156,14 @@ class Interpreter:
 
     def delegation_report(self) -> DelegationReport:
         """Where each node runs, and why. Allocates tensors if that has not been done."""
-        report = (self._main.plan or self._allocate(self._main)).report
+        report = (self._main.plan or self._exclusion.run(self._allocate, self._main)).report
         return report.detached({index: called for index, called in self._scope.reports.items() if index})
 
     def profile(self) -> list[ProfileRecord]:
         """Runs the model once, as `invoke()` does, and says when each node ran. `invoke()` itself times nothing."""
         from armlet.runtime.profiler import profile
 
-        self._ensure_no_views()
-        if self._main.plan is None:
-            raise RuntimeError(_NOT_READY)
-        return self._exclusively(profile, self._main.plan)
+        return self._exclusion.run(lambda: profile(self._ready(self._main)))
 
     # Programs written for tflite_runtime call these, though they are private there too.
     def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> dict[str, Any]:
@@ -196,26 +201,14 @@ class Interpreter:
         self._ensure_no_views()
         return entry.allocate()
 
-    def _invoke(self, entry: Entry) -> None:
-        if self._views:
-            self._ensure_no_views()
-        plan = entry.plan
-        if plan is None:
-            raise RuntimeError(_NOT_READY)
-        if not self._busy.acquire(False):  # not by way of `_exclusively`: a small model feels one more call
-            raise RuntimeError(_BUSY)
-        try:
-            plan.run()
-        finally:
-            self._busy.release()
+    def _run(self, entry: Entry) -> None:
+        (entry.plan if entry.plan and not self._views else self._ready(entry)).run()
 
-    def _exclusively(self, function: Callable[..., T], *arguments: Any) -> T:
-        if not self._busy.acquire(False):
-            raise RuntimeError(_BUSY)
-        try:
-            return function(*arguments)
-        finally:
-            self._busy.release()
+    def _ready(self, entry: Entry) -> Plan:
+        self._ensure_no_views()
+        if entry.plan is None:
+            raise RuntimeError(_NOT_READY)
+        return entry.plan
 
     def _ensure_no_views(self) -> None:
         if self._views:
@@ -241,12 +234,16 @@ class SignatureRunner:
     def __call__(self, /, **inputs: Any) -> dict[str, Any]:
         if inputs.keys() != self._inputs.keys():
             raise ValueError(f"Invalid inputs for this signature: got {sorted(inputs)}, expected {list(self._inputs)}")
+        return self._interpreter._exclusion.run(self._run, inputs)
+
+    def _run(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        self._interpreter._ensure_no_views()
         for name, value in inputs.items():
             self._entry.resize(self._inputs[name], np.shape(value), strict=False)
-        self._interpreter._allocate(self._entry)
+        plan = self._entry.allocate()
         for name, value in inputs.items():
             self._entry.set(self._inputs[name], value)
-        self._interpreter._invoke(self._entry)
+        plan.run()
         return {name: self._entry.copy(index) for name, index in self._outputs.items()}
 
     def get_input_details(self) -> dict[str, dict[str, Any]]:
@@ -264,12 +261,13 @@ class _View:
 
 
 def _load(path: str | os.PathLike[str] | None, content: bytes | bytearray | memoryview | None) -> tuple[Graph, str]:
+    content = b"" if content is None else bytes(content)  # copies only what the caller could change
     if path and content:
         raise ValueError("Can't both provide `model_path` and `model_content`")
     if path:
         return read_model(path), os.fsdecode(path)
     if content:
-        return parse_model(bytes(content)), "The model"  # copies only what the caller could change
+        return parse_model(content), "The model"
     raise ValueError("`model_path` or `model_content` must be specified.")
 
 

@@ -12,6 +12,7 @@ from armlet.runtime.format.archive import packed_files
 from armlet.runtime.format.reader import parse_model, read_model
 from armlet.runtime.format.tables import Table
 from armlet.runtime.graph import Graph, Subgraph
+from armlet.runtime.limits import LimitError
 
 __all__ = ["Metadata", "TensorMetadata", "read_metadata"]
 
@@ -50,7 +51,7 @@ def read_metadata(model: str | os.PathLike[str] | bytes | Graph) -> Metadata:
         )
     try:
         return _metadata(Table.root(memoryview(stored)), main, files)
-    except (ValueError, struct.error, OverflowError):
+    except (ValueError, struct.error, OverflowError, LimitError):
         raise ValueError("The model's metadata is damaged: an offset points outside it") from None
 
 

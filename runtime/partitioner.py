@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 from armlet.runtime.delegate import Delegate, Executable, Partition
+from armlet.runtime.limits import LimitError
 from armlet.runtime.ops.base import Call
 from armlet.runtime.shapes import OPERAND_ERRORS, Resolved
 
@@ -103,7 +104,10 @@ class Partitioner:
         group.outputs = tuple(i for i in written if i in self._kept or self._reads.get(i) != reads.get(i))
         try:
             group.executable = delegate.compile(Partition(calls, group.inputs, group.outputs, tensors, self._threads))
+        except LimitError as error:
+            raise error.at(f"the partition from node {calls[0].index}") from None
         except Exception as error:  # a driver or a third party may raise anything
+            calls[0].scope.checkpoint()
             cause = str(error) or type(error).__name__
             nodes = f"nodes {calls[0].index} to {calls[-1].index}" if calls[1:] else f"node {calls[0].index}"
             failure = f"{delegate.name} failed to compile the partition of {nodes}"

@@ -11,10 +11,10 @@ from armlet.runtime.delegate import Delegate, Span
 from armlet.runtime.errors import UnsupportedModelError
 from armlet.runtime.graph import Array, Tensor
 from armlet.runtime.partitioner import Group, Partitioner, estimated_work
-from armlet.runtime.planner import ALIGNMENT, Lifetime, allocate_arena, plan_arena
+from armlet.runtime.planner import Lifetime, allocate_arena, plan_arena
 from armlet.runtime.report import NUMPY, DelegationReport
 from armlet.runtime.shapes import Resolved, resolve
-from armlet.runtime.steps import Step, Values, kernel_step
+from armlet.runtime.steps import Step, Values, keep_copy, kernel_step
 
 if TYPE_CHECKING:
     from armlet.runtime.scope import Scope
@@ -44,6 +44,7 @@ class Plan:
 
     def __init__(self, scope: Scope, index: int, inputs: Sequence[Tensor], delegates: Sequence[Delegate]) -> None:
         self.subgraph = subgraph = scope.subgraph(index)
+        self.scope, self._budget = scope, scope.budget
         resolved = resolve(subgraph, inputs, scope)
         tensors = resolved.tensors
         # What must outlast a run. Everything else shares memory with other tensors.
@@ -52,7 +53,7 @@ class Plan:
 
         self.values: Values = [None] * (len(tensors) + 1)
         self.delegated: dict[int, Delegated] = {}  # by position in `steps`
-        lifetimes, arena_bytes = self._allocate(groups, tensors, scope.preserve_all_tensors)
+        lifetimes, arena_bytes = self._allocate(groups, tensors)
         self._fill_in_values(groups, tensors)
         self.steps: list[Step] = [
             self.delegated[position].bind(self.values) if group.delegate else kernel_step(group.calls[0], self.values)
@@ -82,16 +83,22 @@ class Plan:
     def run(self) -> None:
         if self.computes_in_numpy:
             with np.errstate(all="ignore"):  # overflow and NaN are results here, as they are in C
-                for step in self.steps:
-                    step()
+                self._run_steps()
         else:
-            for step in self.steps:
-                step()
+            self._run_steps()
+
+    def _run_steps(self) -> None:
+        scope = self.scope
+        for step in self.steps:
+            step()
+            if scope.cancelled:
+                break
+        scope.checkpoint()  # also with no steps, as in a loop that does nothing for ever
 
     def store(self, index: int, value: Array) -> None:
         """Copies `value` into a tensor. The caller has checked its type and shape."""
         if self.tensors[index].dynamic:
-            self.values[index] = value.copy()
+            keep_copy(self.values, index, value, self._budget)
         else:
             self.values[index][...] = value
 
@@ -102,7 +109,7 @@ class Plan:
             if index in part.inputs or index in part.outputs:
                 self.steps[position] = part.bind(self.values)
 
-    def _allocate(self, groups: list[Group], tensors: list[Tensor], preserve_all: bool) -> tuple[list[Lifetime], int]:
+    def _allocate(self, groups: list[Group], tensors: list[Tensor]) -> tuple[list[Lifetime], int]:
         """Gives each tensor and scratch buffer its view of a new arena. Returns their lifetimes, and its size."""
         end = len(groups)
         spans = dict.fromkeys(self.subgraph.inputs, (0, end))
@@ -115,7 +122,8 @@ class Plan:
             position: group.executable.scratch_bytes for position, group in enumerate(groups) if group.executable
         }
         buffers += [(size, position, position) for position, size in scratch.items()]
-        offsets, size = _end_to_end(buffers) if preserve_all else plan_arena(buffers)
+        offsets, size = plan_arena(buffers)
+        self._budget.hold(size)
         arena = allocate_arena(size)
         views = [arena[offset : offset + buffer[0]] for offset, buffer in zip(offsets, buffers, strict=True)]
         for index, view in zip(placed, views, strict=False):
@@ -152,12 +160,3 @@ def _partition(
         if blocked:
             raise UnsupportedModelError.listing(scope.name, scope.graph, scope.nested_blockers | blocked)
     return partitioner.groups, partitioner.reasons
-
-
-def _end_to_end(buffers: Sequence[Lifetime]) -> tuple[list[int], int]:
-    """For buffers that all outlast the run, where a search for gaps would be slow and find none."""
-    offsets, total = [], 0
-    for size, _, _ in buffers:
-        offsets.append(total)
-        total += size + -size % ALIGNMENT
-    return offsets, total

@@ -39,6 +39,7 @@ def profile(plan: Plan) -> list[ProfileRecord]:
                 step()
                 duration = monotonic_ns() - start
                 spans.append([(tuple(nodes), start, duration)])
+            plan.scope.checkpoint()
     return [
         ProfileRecord(tuple(nodes), tuple(plan.subgraph.nodes[i].op.name for i in nodes), place, start, duration)
         for (place, *_), found in zip(plan.report.steps, spans, strict=True)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from armlet.runtime.delegate import Delegate
 from armlet.runtime.graph import Graph, Subgraph, Tensor
+from armlet.runtime.limits import LIMITS, Budget, LimitError
 from armlet.runtime.ops.base import require
 from armlet.runtime.plan import Plan
 from armlet.runtime.report import DelegationReport
@@ -16,7 +17,8 @@ from armlet.runtime.shapes import resolve
 if TYPE_CHECKING:
     from armlet.runtime.function import Function
 
-_MOST_NESTING = 32  # far above any real model, and far below the recursion limit
+_NODES_PER_CALL = 10  # what it costs to plan even an empty subgraph
+_OPERANDS_PER_NODE = 16
 
 
 class Scope:
@@ -35,7 +37,14 @@ class Scope:
         self.initialised: set[int] = set()  # subgraphs that CALL_ONCE has run
         self.reports: dict[int, DelegationReport] = {}  # of each subgraph's latest plan
         self.nested_blockers: dict[tuple[int, int], str] = {}
+        self.budget = Budget()  # of the latest allocation
+        self.cancelled = False
         self._entered: list[int] = []
+
+    def checkpoint(self) -> None:
+        """Raises if the user has cancelled the call that is under way."""
+        if self.cancelled:
+            raise RuntimeError("The run was cancelled")
 
     def subgraph(self, index: int) -> Subgraph:
         subgraphs = self.graph.subgraphs
@@ -70,7 +79,12 @@ class Scope:
     def _entering(self, index: int, inputs: Sequence[Tensor]) -> Iterator[None]:
         subgraph = self.subgraph(index)
         require(index not in self._entered, f"subgraph {index} calls itself")
-        require(len(self._entered) < _MOST_NESTING, f"its subgraphs are nested over {_MOST_NESTING} deep")
+        if len(self._entered) > LIMITS["nesting"]:
+            raise LimitError.past("nesting", f"its subgraphs are nested {len(self._entered)} deep or more")
+        if self._entered:  # calls that fan out can make a small file a vast graph
+            operands = len(subgraph.tensors) + sum(len(node.inputs) for node in subgraph.nodes)
+            count = _NODES_PER_CALL + len(subgraph.nodes) + operands // _OPERANDS_PER_NODE
+            self.budget.count_nodes(count, "its subgraphs, counted each time that they are planned, come to")
         expected, given = [subgraph.tensors[i].dtype for i in subgraph.inputs], [tensor.dtype for tensor in inputs]
         if expected != given:
             raise ValueError(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from armlet.runtime.graph import Array, KnownOnlyAtRunTime, Subgraph, Tensor
+from armlet.runtime.limits import Budget, LimitError, require_size
 from armlet.runtime.ops.base import Call, Op
 
 if TYPE_CHECKING:
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 
 # What a shape rule or a kernel raises when its operands are not what it assumed.
 OPERAND_ERRORS = (ValueError, TypeError, IndexError, ArithmeticError, MemoryError, NotImplementedError)
+# About what a kernel's temporary arrays take for each value of its largest operand. Integers are widened to 64 bits.
+_WORKING_BYTES = {"f": 16, "b": 8}
 
 
 class Resolved(NamedTuple):
@@ -25,28 +28,23 @@ class Resolved(NamedTuple):
 
 def resolve(subgraph: Subgraph, inputs: Sequence[Tensor], scope: Scope) -> Resolved:
     """`inputs` give the shapes of the subgraph's inputs, and the values of those that are constants."""
-    tensors = _starting_tensors(subgraph, inputs)
+    tensors = _starting_tensors(subgraph, inputs, scope.budget)
     calls: list[Call[Any]] = []
     blockers: dict[int, str] = {}
+    updates = None
     for index, node in enumerate(subgraph.nodes):
+        scope.checkpoint()
         call: Call[Any] = Call(index, node, tensors, scope)
-        if (
-            node.op.name == "CONCATENATION"
-            and not blockers
-            and call.inputs
-            and call.inputs[0]
-            and call.inputs[0].dynamic
-        ):
-            from armlet.runtime.list_updates import as_update
+        if node.op.name == "CONCATENATION" and not blockers and (first := call.optional(0)) and first.dynamic:
+            from armlet.runtime.list_updates import ListUpdates
 
-            if update := as_update(node, subgraph, tensors):
-                call = Call(index, update, tensors, scope)
-                others = [other.inputs for other in subgraph.nodes if other is not node]
-                unread = set(node.inputs[::2]).difference(subgraph.outputs, update.inputs, *others)
-                calls = [earlier for earlier in calls if unread.isdisjoint(earlier.node.outputs)]
+            updates = updates or ListUpdates(subgraph, tensors)
+            call = Call(index, updates.rewritten(node), tensors, scope)
         try:
             call.op.validate(call)
             call.outputs = inferred_outputs(call)
+        except LimitError as error:
+            raise error.at(f"node {index} ({node.op.name})") from None
         except OPERAND_ERRORS as error:
             blockers[index] = str(error) or type(error).__name__
             if not scope.may_run_unknown_ops:  # the file's shapes may be wrong, and later nodes are not to blame
@@ -55,7 +53,20 @@ def resolve(subgraph: Subgraph, inputs: Sequence[Tensor], scope: Scope) -> Resol
             tensors[position] = tensor
         if index in blockers or node.op.stateful or not all(tensor.constant for tensor in call.outputs):
             calls.append(call)
-    return Resolved(tensors, calls, blockers)
+    return Resolved(tensors, updates.still_needed(calls) if updates else calls, blockers)
+
+
+def require_room(call: Call[Any], inputs: Sequence[Array | None]) -> int:
+    """Checks the sizes of the outputs, and that the NumPy kernel has room to work. Returns the outputs' bytes."""
+    text_bytes = max([1, *(array.itemsize for array in inputs if array is not None and array.dtype.kind == "S")])
+    made = sum([require_size(tensor, text_bytes) for tensor in call.outputs])
+    working = [
+        tensor.size * _WORKING_BYTES.get(tensor.dtype.kind, 32)
+        for tensor in (*call.inputs, *call.outputs)
+        if tensor and not tensor.constant and not tensor.dynamic
+    ]
+    call.scope.budget.require_room(made + max(working, default=0))
+    return made
 
 
 def results_of(call: Call[Any], returned: Any) -> list[Array]:
@@ -71,17 +82,20 @@ def results_of(call: Call[Any], returned: Any) -> list[Array]:
     ]
 
 
-def _starting_tensors(subgraph: Subgraph, inputs: Sequence[Tensor]) -> list[Tensor]:
+def _starting_tensors(subgraph: Subgraph, inputs: Sequence[Tensor], budget: Budget) -> list[Tensor]:
     tensors = list(subgraph.tensors)
     written = {index for node in subgraph.nodes for index in node.outputs}.union(subgraph.inputs)
     for index, tensor in enumerate(tensors):
         if tensor.is_variable or (tensor.data is None and index not in written and 0 in tensor.shape):
+            budget.hold(tensor.nbytes)
             tensors[index] = tensor._replace(data=np.full(tensor.shape, resting_value(tensor), tensor.dtype))
     for index, given in zip(subgraph.inputs, inputs, strict=True):
         if not tensors[index].is_variable:
             data = given.data if given.constant else None
             dynamic = given.dynamic or (data is None and given.dtype.kind in "SO")
             tensors[index] = tensors[index]._replace(shape=given.shape, dynamic=dynamic, data=data)
+            if data is None:
+                require_size(tensors[index])
     return tensors
 
 
@@ -101,11 +115,16 @@ def inferred_outputs(call: Call[Op]) -> list[Tensor]:
         return [tensor._replace(dynamic=True) for tensor in call.outputs]
     if all(tensor.constant for tensor in outputs):
         return outputs
-    if call.op.stateful or not all(tensor.constant for tensor in operands):
+    for tensor in outputs:
+        require_size(tensor)
+    budget = call.scope.budget
+    if call.op.stateful or not all(tensor.constant for tensor in operands) or not budget.folds(call.op.work(call)):
         # Text has no fixed size, so it cannot live in the arena.
         return [t._replace(dynamic=True) if t.dtype.kind in "SO" and not t.constant else t for t in outputs]
+    values = [tensor and tensor.data for tensor in call.inputs]
+    budget.hold(require_room(call, values))
     with np.errstate(all="ignore"):
-        results = results_of(call, call.op.prepare(call)(*(tensor and tensor.data for tensor in call.inputs)))
+        results = results_of(call, call.op.prepare(call)(*values))
     return [
         tensor._replace(data=np.asarray(result, order="C"), shape=result.shape, dynamic=False)
         for tensor, result in zip(outputs, results, strict=True)

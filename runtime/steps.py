@@ -8,21 +8,32 @@ from typing import Any
 import numpy as np
 
 from armlet.runtime.graph import Array, KnownOnlyAtRunTime, Shape
+from armlet.runtime.limits import Budget, LimitError
 from armlet.runtime.ops.base import Call, Kernel, Op
-from armlet.runtime.shapes import OPERAND_ERRORS, results_of
+from armlet.runtime.shapes import OPERAND_ERRORS, require_room, results_of
 
 Step = Callable[[], object]
 Values = list[Any]  # an array for each tensor, and a last None that the index of an absent input selects
+
+_FAILURES = (*OPERAND_ERRORS, LimitError)
+
+
+def keep_copy(values: Values, index: int, value: Array, budget: Budget) -> None:
+    """Stores a tensor whose size is known only at run time, and so has no place in the arena."""
+    budget.hold(value.nbytes - (0 if values[index] is None else values[index].nbytes))
+    values[index] = value.copy()  # it may be a view of arena memory that is about to be reused
 
 
 class KernelStep:
     """For a node whose input shapes are known, and whose kernel is therefore prepared once."""
 
     def __init__(self, call: Call[Op], values: Values) -> None:
-        self.call, self.values = call, values
+        self.call, self.values, self.budget = call, values, call.scope.budget
 
     def prepare(self) -> None:
-        self.kernel = self.call.op.prepare(self.call)
+        call = self.call
+        require_room(call, [tensor and tensor.data for tensor in call.inputs])
+        self.kernel = call.op.prepare(call)
 
     def __call__(self) -> None:
         call, values = self.call, self.values
@@ -31,12 +42,12 @@ class KernelStep:
             results = results_of(call, self.kernel_for(inputs)(*inputs))
             for index, tensor, result in zip(call.node.outputs, call.outputs, results, strict=True):
                 if tensor.dynamic:
-                    values[index] = result.copy()  # it may be a view of arena memory that is about to be reused
+                    keep_copy(values, index, result, self.budget)
                 elif result.shape != tensor.shape:
                     raise ValueError(f"its kernel gave the shape {list(result.shape)}, not {list(tensor.shape)}")
                 elif not tensor.constant:
                     np.copyto(values[index], result)
-        except OPERAND_ERRORS as error:
+        except _FAILURES as error:
             raise RuntimeError(f"Node {call.index} ({call.op.name}) failed: {error}") from error
 
     def kernel_for(self, inputs: list[Array | None]) -> Kernel:
@@ -47,11 +58,11 @@ class DynamicKernelStep(KernelStep):
     """For a node with shapes known only at run time. Its shape rule runs then, and checks the real operands."""
 
     def prepare(self) -> None:
-        self.shapes: list[Shape | None] | None = None
+        self.shapes: list[tuple[Shape, int] | None] | None = None
         self.needs_values = False
 
     def kernel_for(self, inputs: list[Array | None]) -> Kernel:
-        shapes = [None if array is None else array.shape for array in inputs]
+        shapes = [None if array is None else (array.shape, array.itemsize) for array in inputs]  # text widens
         if shapes != self.shapes or self.needs_values:
             try:
                 self.kernel = self._prepare_for(inputs)
@@ -74,6 +85,7 @@ class DynamicKernelStep(KernelStep):
         call.outputs = call.op.infer(call)
         if call.outputs and not call.op.stateful and all(tensor.constant for tensor in call.outputs):
             return lambda *_: [tensor.data for tensor in call.outputs]
+        require_room(call, inputs)
         return call.op.prepare(call)
 
 
@@ -82,6 +94,6 @@ def kernel_step(call: Call[Op], values: Values) -> Step:
     step = (DynamicKernelStep if dynamic and not call.op.takes_any_shapes else KernelStep)(call, values)
     try:
         step.prepare()
-    except OPERAND_ERRORS as error:
+    except _FAILURES as error:
         raise RuntimeError(f"Node {call.index} ({call.op.name}) cannot run: {error}") from error
     return step

@@ -4,6 +4,8 @@ import zlib
 import pytest
 from hypothesis import HealthCheck, settings
 
+from armlet.runtime import set_limits
+
 ON_BOARD = "ARMLET_HOST_PYTHON" in os.environ  # set by `armlet test --board` and `--ssh`
 
 # No deadlines, since emulation is slow; and the same examples in every run, so that a failure repeats.
@@ -11,8 +13,17 @@ settings.register_profile("armlet", deadline=None, derandomize=True, suppress_he
 settings.load_profile("armlet")
 
 
+@pytest.fixture
+def limits():
+    """`set_limits`, for one test."""
+    before = set_limits()
+    yield set_limits
+    set_limits(**before)
+
+
 def pytest_addoption(parser):
     parser.addoption("--shard", metavar="K/N", default="1/1", help="run only the K-th of N fixed shares of the tests")
+    parser.addoption("--mutants", metavar="N", type=int, default=2000, help="how many damaged models tests/fuzz tries")
 
 
 def pytest_collection_modifyitems(config, items):

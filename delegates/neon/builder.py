@@ -48,6 +48,8 @@ class ProgramBuilder:
         self.nodes: tuple[int, ...] = ()  # those that the next commands belong to
         self.absorbed: set[int] = set()  # activations that their producers apply
         self.notes: dict[Any, Any] = {}  # what one lowering leaves for a later one
+        self._budget = partition.calls[0].scope.budget
+        self._positions = {index: place for place, index in enumerate((*partition.inputs, *partition.outputs))}
         self._operands: dict[int, Operand] = {}
         self._writers = {index: call for call in partition.calls for index in call.node.outputs}
         self._names = {call.index: call.op.name for call in partition.calls}
@@ -79,6 +81,8 @@ class ProgramBuilder:
     def constant(self, array: Any) -> Operand:
         """Also for a variable's storage: the array is used where it lies."""
         array = np.asarray(array, order="C")
+        if array.flags.writeable:  # made for this program, and no view of the file
+            self._budget.hold(array.nbytes)
         return Operand(Buffer(array.nbytes, array))
 
     def writer(self, call: Call[Any], position: int = 0) -> Call[Any] | None:
@@ -89,7 +93,7 @@ class ProgramBuilder:
         """The one node that sees this one's output, if nothing else does."""
         index = call.node.outputs[0]
         readers = self._readers.get(index, ())
-        return readers[0] if len(readers) == 1 and index not in self.partition.outputs else None
+        return readers[0] if len(readers) == 1 and index not in self._positions else None
 
     def clamp(self, call: Call[Any], activation: str) -> tuple[Any, Any]:
         """The bounds for the node's output, in a program's units. A RELU that follows is folded into them."""
@@ -150,6 +154,7 @@ class ProgramBuilder:
                 self.nodes,
                 rows,
                 image_rows,
+                work or sum([operand.buffer.size for operand in writes]),
                 threads,
                 workspace_bytes,
                 in_place,
@@ -182,7 +187,7 @@ class ProgramBuilder:
         tensor = self.tensors[index]
         if tensor.data is not None:
             return self.constant(tensor.data ^ np.uint8(128) if signed_bias(tensor) else tensor.data)
-        bound = Operand(Buffer(tensor.nbytes, self.partition.inputs.index(index)))
+        bound = Operand(Buffer(tensor.nbytes, self._positions[index]))
         return self._flip(bound, self.scratch(tensor.nbytes), tensor) if signed_bias(tensor) else bound
 
     def _flip(self, source: Operand, destination: Operand, tensor: Tensor) -> Operand:

@@ -57,6 +57,7 @@ class Command(NamedTuple):
     nodes: tuple[int, ...]
     rows: int
     image_rows: int
+    work: int
     threads: int
     workspace_bytes: int
     in_place: bool

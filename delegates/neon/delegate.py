@@ -52,12 +52,14 @@ class NeonDelegate(Delegate):
 
     def compile(self, partition: Partition) -> Executable:
         groups = lower(partition)
-        return Program(groups, len(partition.inputs) + len(partition.outputs), lay_out(groups), self._table)
+        bound = len(partition.inputs) + len(partition.outputs)
+        return Program(groups, bound, lay_out(groups), self._table, partition.calls[0].scope.checkpoint)
 
 
 def lower(partition: Partition) -> list[Group]:
     builder = ProgramBuilder(partition)
     for call in partition.calls:
+        call.scope.checkpoint()
         builder.nodes = (call.index,)
         if call.index in builder.absorbed:
             builder.alias(call, builder.input(call))

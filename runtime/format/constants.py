@@ -9,23 +9,26 @@ import numpy as np
 from armlet.runtime.format.schema import PACKED_BITS
 from armlet.runtime.format.tables import aligned
 from armlet.runtime.graph import Array, Tensor
+from armlet.runtime.limits import Budget
 
 
-def decode(tensor: Tensor, stored: memoryview) -> Array:
+def decode(tensor: Tensor, stored: memoryview, budget: Budget) -> Array:
     """A read-only array: a view of `stored` unless that is sparse, bit-packed, text or misaligned."""
     if tensor.dtype.kind == "O":
         raise ValueError(f"a {tensor.stored_as} tensor cannot be a constant")
     if tensor.dtype.kind == "S":
-        values = _decode_strings(stored)
+        values = _decode_strings(stored, budget)
     elif tensor.stored_as in PACKED_BITS:
+        budget.hold(len(stored) * 8 // PACKED_BITS[tensor.stored_as])
         values = _unpack_bits(stored, PACKED_BITS[tensor.stored_as], tensor)
     else:
         values = aligned(np.frombuffer(stored, tensor.dtype, len(stored) // tensor.dtype.itemsize))
+        if values.base is None:
+            budget.hold(values.nbytes)
     size = tensor.size
     if tensor.sparsity:
-        positions, dense = tensor.sparsity.positions(tensor.shape), np.zeros(size, tensor.dtype)
-        if len(positions) > len(values):
-            raise ValueError(f"its sparse layout describes {len(positions)} values, but it holds {len(values)}")
+        budget.hold(size * values.itemsize)
+        positions, dense = tensor.sparsity.positions(tensor.shape, len(values)), np.zeros(size, values.dtype)
         dense[positions] = values[: len(positions)]
         values = dense
     if len(values) < size:
@@ -38,7 +41,7 @@ def decode(tensor: Tensor, stored: memoryview) -> Array:
 def encode(tensor: Tensor, data: Array) -> bytes:
     values = data.reshape(-1)
     if tensor.sparsity:
-        values = values[tensor.sparsity.positions(tensor.shape)]
+        values = values[tensor.sparsity.positions(tensor.shape, len(values))]
     if tensor.dtype.kind == "S":
         strings = values.tolist()
         ends = accumulate(map(len, strings), initial=4 * (len(strings) + 2))
@@ -49,13 +52,14 @@ def encode(tensor: Tensor, data: Array) -> bytes:
     return values.tobytes()
 
 
-def _decode_strings(stored: memoryview) -> Array:
+def _decode_strings(stored: memoryview, budget: Budget) -> Array:
     count = int(np.frombuffer(stored, "<u4", 1)[0])
     if 4 * (count + 2) > len(stored):
         raise ValueError("its strings run past its end")
     ends = np.frombuffer(stored, "<u4", count + 1, 4).tolist()
     if ends != sorted(ends) or ends[-1] > len(stored):
         raise ValueError("its strings overlap, or run past its end")
+    budget.hold(count * max((end - start or 1 for start, end in pairwise(ends)), default=0))  # each as the longest
     return np.array([bytes(stored[start:end]) for start, end in pairwise(ends)], "S")
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -70,18 +71,38 @@ def read_custom(op_type: type[Op], stored: memoryview) -> Op:
     if op_type.custom_layout:
         values = dict(zip(kinds, struct.unpack_from(op_type.custom_layout, stored), strict=True))
     elif kinds and stored:
-        from flatbuffers import flexbuffers
-
-        try:
-            values = dict(flexbuffers.Loads(bytes(stored)))
-        except Exception as error:  # the library raises whatever its first bad read does
-            raise ValueError(f"the options of {op_type.name} are not a FlexBuffers map") from error
+        values = _flat_entries(op_type, bytes(stored))
     else:
         values = {}
     try:
         return op_type(**{name: _chosen(name, kinds[name], values[name]) for name in kinds if name in values})
     except TypeError as error:
         raise ValueError(str(error)) from None
+
+
+def _flat_entries(op_type: type[Op], stored: bytes) -> dict[str, Any]:
+    """Only the op's own keys, and nothing nested: a few bytes can describe a tree of any size."""
+    from flatbuffers import flexbuffers
+
+    def flat(entry: Any, may_be_vector: bool = True) -> Any:
+        if not (entry.IsVector or entry.IsTypedVector or entry.IsFixedTypedVector):
+            return entry.Value
+        if entry.IsMap or not may_be_vector:
+            raise ValueError("it is nested")
+        if entry.IsVector:
+            return [flat(item, False) for item in entry.AsVector]
+        items = entry.AsTypedVector if entry.IsTypedVector else entry.AsFixedTypedVector
+        return [flat(item, False) for item in items]
+
+    values = {}
+    try:
+        entries = flexbuffers.GetRoot(stored).AsMap
+        for name in op_type.attribute_kinds:
+            with suppress(KeyError):
+                values[name] = flat(entries[name])
+    except Exception as error:  # the library raises whatever its first bad read does
+        raise ValueError(f"the options of {op_type.name} are not a flat FlexBuffers map") from error
+    return values
 
 
 def custom_bytes(op: Op) -> bytes:

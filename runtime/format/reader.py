@@ -15,6 +15,7 @@ import numpy as np
 from armlet.runtime.format import constants, options, schema
 from armlet.runtime.format.tables import Table
 from armlet.runtime.graph import ABSENT, Graph, Node, Quantization, Shape, Signature, Subgraph, Tensor
+from armlet.runtime.limits import Budget, LimitError, require_rank, require_size
 from armlet.runtime.ops.base import Op, UnknownOp
 from armlet.runtime.ops.registry import find_op
 
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 
 T = TypeVar("T")
 
+_START_BYTES = 256  # enough to tell what kind of file it is
 _DTYPES = [np.dtype(name) for name in schema.TENSOR_TYPES.values()]
 _STORED_AS = [None if name.lower() == held else name for name, held in schema.TENSOR_TYPES.items()]
 _OTHER_FORMATS = {  # by a pattern for how each starts
@@ -39,8 +41,10 @@ def read_model(path: str | os.PathLike[str]) -> Graph:
     """Maps the file, so weights are not copied. Raises ValueError for a file that is missing or damaged."""
     try:
         with open(path, "rb") as file:
-            empty = os.fstat(file.fileno()).st_size == 0
-            content = file.read() if empty else mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            if os.fstat(file.fileno()).st_size:
+                content: bytes | mmap.mmap = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            elif (content := file.read(_START_BYTES))[4:8] == schema.FILE_IDENTIFIER:  # a pipe, which may have no end
+                content += file.read()
     except OSError as error:
         raise ValueError(f"Could not open '{os.fsdecode(path)}': {error.strerror}") from None
     return parse_model(content, os.fsdecode(path))
@@ -53,6 +57,8 @@ def parse_model(content: bytes | bytearray | memoryview | mmap.mmap, name: str =
         raise ValueError(f"{name} is not a .tflite model: it is {_describe_other(data)}")
     try:
         return _ModelReader(data).graph()
+    except LimitError as error:
+        raise ValueError(f"{name} is too large, or damaged: {error}") from None
     except (ValueError, struct.error, OverflowError) as error:
         raise ValueError(f"{name} is damaged or cut short: {_cause(error)}") from None
 
@@ -66,7 +72,7 @@ def release_pages(graph: Graph) -> None:
 def _describe_other(data: memoryview) -> str:
     import re
 
-    start = bytes(data[:256])
+    start = bytes(data[:_START_BYTES])
     known = (text for magic, text in _OTHER_FORMATS.items() if re.match(magic, start, re.DOTALL | re.IGNORECASE))
     return next(known, "without the TFL3 mark that every one has" if data else "empty")
 
@@ -81,6 +87,8 @@ def _each(what: str, tables: Iterable[Table], read: Callable[[Table], T]) -> tup
     try:
         for table in tables:
             results.append(read(table))  # noqa: PERF401 (its length says which one failed)
+    except LimitError as error:
+        raise error.at(f"{what} {len(results)}") from None
     except (ValueError, struct.error, OverflowError, MemoryError) as error:
         raise ValueError(f"{what} {len(results)}: {_cause(error)}") from None
     return tuple(results)
@@ -94,7 +102,7 @@ def _indexed(what: str, items: tuple[T, ...], index: int) -> T:
 
 class _ModelReader:
     def __init__(self, data: memoryview) -> None:
-        self.data, self.model = data, Table.root(data)
+        self.data, self.model, self.budget = data, Table.root(data), Budget()
         self.buffers = _each("buffer", self.model.tables(schema.Model.BUFFERS), self.buffer)
         self.op_codes = _each("op code", self.model.tables(schema.Model.OPERATOR_CODES), self.op_code)
 
@@ -133,6 +141,7 @@ class _ModelReader:
 
     def subgraph(self, table: Table) -> Subgraph:
         slot = schema.Subgraph
+        self.budget.count_nodes(table.length(slot.OPERATORS))
         tensors = _each("tensor", table.tables(slot.TENSORS), self.tensor)
         nodes = _each("node", table.tables(slot.OPERATORS), self.node)
         subgraph = Subgraph(tensors, nodes, table.ints(slot.INPUTS), table.ints(slot.OUTPUTS), table.text(slot.NAME))
@@ -144,6 +153,7 @@ class _ModelReader:
         shape, type_code = table.ints(slot.SHAPE), table.scalar(slot.TYPE, "<B")
         if type_code >= len(_DTYPES):
             raise ValueError(f"its type {type_code} is unknown")
+        require_rank(len(shape))
         if shape and min(shape) < 0:
             raise ValueError(f"its shape {list(shape)} has a negative size")
         if table.scalar(slot.EXTERNAL_BUFFER, "<I"):
@@ -160,7 +170,9 @@ class _ModelReader:
         )
         index = table.scalar(slot.BUFFER, "<I")
         stored = _indexed("buffer", self.buffers, index) if index else None
-        return tensor._replace(data=constants.decode(tensor, stored)) if stored else tensor
+        if not stored or tensor.sparsity or 0 in shape:  # any other's size is bounded by the file's
+            require_size(tensor)
+        return tensor._replace(data=constants.decode(tensor, stored, self.budget)) if stored else tensor
 
     def node(self, table: Table) -> Node:
         slot = schema.Operator

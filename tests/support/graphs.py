@@ -6,6 +6,7 @@ from armlet.runtime import Interpreter
 from armlet.runtime.authoring.recorder import INHERIT, Recorder, as_quantization, held_as
 from armlet.runtime.format.writer import serialize_model
 from armlet.runtime.graph import ABSENT, Graph, Node, Quantization, Tensor
+from armlet.runtime.limits import LimitError
 from armlet.runtime.ops import Op
 from armlet.runtime.ops.registry import find_op
 from armlet.runtime.shapes import OPERAND_ERRORS
@@ -111,7 +112,7 @@ class Builder(Recorder):
         node = Node(op, indices, tuple(outputs), tuple(intermediates), version or op.first_version)
         try:
             self.add_node(node)
-        except OPERAND_ERRORS:
+        except (*OPERAND_ERRORS, LimitError):
             self.nodes.append(node)
         return outputs[0] if len(outputs) == 1 else list(outputs)
 

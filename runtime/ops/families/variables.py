@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from armlet.runtime.graph import Array, DType, Shape, Tensor
+from armlet.runtime.limits import Budget
 from armlet.runtime.ops import Call, Op, op, require
 from armlet.runtime.ops.base import Kernel
 
@@ -14,12 +15,13 @@ from armlet.runtime.ops.base import Kernel
 class Variable:
     """Its first use fixes its shape and type. The storage never moves, so a delegate can keep its address."""
 
-    def __init__(self, name: str) -> None:
-        self.name = name
+    def __init__(self, name: str, budget: Budget) -> None:
+        self.name, self._budget = name, budget
         self._storage: Array | None = None
 
     def storage(self, like: Tensor) -> Array:
         if self._storage is None:
+            self._budget.hold(like.nbytes)
             self._storage = np.zeros(like.shape, like.dtype)
         return self._storage
 
@@ -54,7 +56,7 @@ class VarHandle(Op):
 
     def infer(self, call: Call[Any]) -> list[Tensor]:
         key = self.container, self.shared_name
-        variable = call.scope.resources.setdefault(key, Variable(self.shared_name))
+        variable = call.scope.resources.setdefault(key, Variable(self.shared_name, call.scope.budget))
         return [call.output._replace(shape=(), data=np.array(variable, object))]
 
 
