@@ -1,11 +1,12 @@
 """A Python that brings its own loader and libraries, and so runs on any armhf Linux, even one with only BusyBox."""
 
+import ast
 import subprocess
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatch
 from pathlib import Path
 
-from armlet.cross import cache, elf, qemu_user, sysroot, tree
+from armlet.cross import cache, elf, layout, qemu_user, sysroot, tree
 from armlet.cross.tree import File, Tree
 
 RUNTIME_MODULES = ("numpy", "_cffi_backend", "flatbuffers")  # what Armlet cannot run without
@@ -29,10 +30,14 @@ _LEFT_OUT = (
     *("*/_dbm.*", "*/_test*.so", "*/_ctypes_test.*", "*/xx*.so", "*/_xx*.so", "*/_curses*", "*/readline.*", "*/nis.*"),
     *("/python3.*/dist-packages/*", "*/pydoc_data/*", "*/PIL/_imagingft.*", "*/PIL/_imagingcms.*"),
 )
+# Bytecode doubles a module's size, so only what Armlet imports has it. These are loaded with no import statement.
+_LOADED_LATE = ("encodings.cp437", "encodings.utf_8_sig", "numpy.char", "numpy.fft", "numpy.random")
 _LIST_IMPORTS = """
-import argparse, dataclasses, json, pathlib, pickle, pkgutil, signal, sys, threading
-import flatbuffers.flexbuffers, numpy, PIL.Image, PIL.ImageOps
-PIL.Image.preinit()
+import contextlib, importlib, sys, PIL.Image
+PIL.Image.init()
+for name in sys.argv[1:]:
+    with contextlib.suppress(ImportError):
+        importlib.import_module(name)
 print(*(getattr(module, "__file__", "") for module in list(sys.modules.values())), sep="\\n")
 """
 # The loader expands $ORIGIN itself, after it has split the path at each ":" or ";".
@@ -45,16 +50,18 @@ exec "$home/lib/{elf.LOADER}" --inhibit-cache --library-path '$ORIGIN/../lib' --
 
 def python_runtime(distribution: str) -> dict[str, File]:
     """`bin/python3` starts it. `licenses/` has the terms and the version of each Debian package that it draws on."""
-    root = sysroot.python_sysroot(distribution)
+    root, modules = sysroot.python_sysroot(distribution), sorted({*_imported_names(), *_LOADED_LATE})
 
     def make(folder: Path) -> None:
         files = _select(root)
-        imported = _run_python(distribution, "-c", _LIST_IMPORTS).splitlines()
+        imported = _run_python(distribution, "-c", _LIST_IMPORTS, *modules).splitlines()
         used = {name: file for name, file in files.items() if str(root / "usr" / name) in imported}
         tree.write_folder(files | bytecode(used, distribution), folder)
 
-    recipe = File(Path(__file__).read_bytes()).sha256[:8]
-    return tree.read_folder(cache.entry(f"runtimes/{root.name}-{recipe}", make))
+    recipe = File(Path(__file__).read_bytes() + " ".join(modules).encode()).sha256[:8]
+    folder = cache.entry(f"runtimes/{root.name}-{recipe}", make)
+    cache.keep_fresh(folder)
+    return tree.read_folder(folder)
 
 
 def bytecode(files: Tree, distribution: str) -> dict[str, File]:
@@ -79,6 +86,16 @@ def test_packages(distribution: str) -> dict[str, File]:
 
 def python_version(distribution: str) -> str:
     return (sysroot.python_sysroot(distribution) / "usr/bin/python3").resolve().name.removeprefix("python")
+
+
+def _imported_names() -> Iterator[str]:
+    """All that Armlet's import statements name outside Armlet. Some are no modules, or are not on a board."""
+    for path in (path for path in layout.package_files() if path.suffix == ".py"):
+        for node in ast.walk(ast.parse((layout.ROOT / path).read_bytes())):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom) and not str(node.module).startswith("armlet"):
+                yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
 def _run_python(distribution: str, *arguments: str | Path) -> str:

@@ -1,13 +1,19 @@
+import json
 import os
 import subprocess
 import tarfile
+import wave
 
+import numpy as np
 import pytest
 
-from armlet.cross import qemu_user
+from armlet.cross import elf, qemu_user
 from armlet.cross.bundled import read_bundle
+from armlet.runtime.format import archive, schema
 from tests.delegates.nnapi.simulated import NAME, devices_file
+from tests.runtime.test_metadata import FILES, description
 from tests.support.command import LABELS, MODEL, SEVEN, output
+from tests.support.graphs import Builder
 
 pytestmark = pytest.mark.host_only
 
@@ -58,19 +64,45 @@ def test_a_bundle_carries_the_delegate_flags_and_the_simulators_devices(tmp_path
     assert f"{NAME}: 1 of 9 nodes, in 1 partition" in output("run", moved, SEVEN)
 
 
-@pytest.mark.parametrize("distribution", ["bookworm", "trixie"])
-def test_a_self_contained_bundle_is_small_licensed_and_repeatable(tmp_path, distribution):
+def test_the_same_input_gives_the_same_archive(tmp_path):
     archives = [tmp_path / folder / "digits.tar.gz" for folder in ("first", "second")]
-    for archive in archives:
-        output(*BUNDLE, "--self-contained", "--distribution", distribution, "--out", archive)
+    for path in archives:
+        output(*BUNDLE, "--out", path)
     assert archives[0].read_bytes() == archives[1].read_bytes()
-    assert archives[0].stat().st_size < 40e6
-    with tarfile.open(archives[0]) as archive:
-        names = set(archive.getnames())
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("distribution", ["bookworm", "trixie"])
+def test_a_self_contained_bundle_is_small_licensed_repeatable_and_compiled(tmp_path, distribution):
+    g = Builder()
+    content = g.model(g.add("ABS", g.input((1, 3))), metadata={schema.METADATA_NAME: description()})
+    (model := tmp_path / "pets.tflite").write_bytes(archive.with_files(content, FILES))
+    folder, packed = tmp_path / "folder", tmp_path / "pets.tar.gz"
+    for out in (folder, packed):
+        output("bundle", model, "--board=imx6q", "--self-contained", "--distribution", distribution, "--out", out)
+    assert packed.stat().st_size < 40e6
+    with tarfile.open(packed) as members:
+        assert members.extractfile("pets/SHA256SUMS").read() == (folder / "SHA256SUMS").read_bytes()
+    files = {str(path.relative_to(folder)) for path in folder.rglob("*")}
     for package in ("libc6", "python3-numpy", "python3-cffi-backend", "libblas3"):
-        assert f"digits/python/licenses/{package}.copyright" in names
-    assert {"digits/python/licenses/common-licenses/LGPL-2.1", "digits/lib/armlet/LICENSE"} <= names
-    assert any("/numpy/__pycache__/__init__." in name for name in names)
+        assert f"python/licenses/{package}.copyright" in files
+    assert {"python/licenses/common-licenses/LGPL-2.1", "lib/armlet/LICENSE"} <= files
+
+    with wave.open(str(tmp_path / "in.wav"), "wb") as sound:
+        sound.setparams((1, 2, 16000, 0, "NONE", ""))
+        sound.writeframes(bytes(64))
+    np.savez(tmp_path / "in.npz", [0, 0, 1])
+    # As its launcher starts it, but through QEMU, which is shown no other libraries.
+    home = folder / "python"
+    python = ["qemu-arm", home / "lib" / elf.LOADER, "--library-path", home / "lib", home / "bin/python3.elf"]
+    run = ["-m", "armlet.cli", "run", folder, "in.wav", "in.npz", SEVEN, "--json", "--output", "out.npz"]
+    done = subprocess.run(
+        [*python, *run], cwd=tmp_path, env={"PYTHONPATH": folder / "lib"}, capture_output=True, check=False
+    )
+    heard, given, seen = json.loads(done.stdout)["runs"]
+    assert (heard["error"], given["outputs"][0]["classes"][0]["label"]) == (None, "chât")
+    assert "not the shape of an image" in seen["error"]
+    assert {str(path.relative_to(folder)) for path in folder.rglob("*")} - files == set()  # it compiled nothing
 
 
 @pytest.mark.parametrize(("manifest", "cause"), [('{"format": 2}', "it has format 2"), ("[", "cannot be read")])
