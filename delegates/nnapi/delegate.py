@@ -10,7 +10,7 @@ from armlet.delegates.nnapi.codes import PREFERENCE_CODES
 from armlet.delegates.nnapi.devices import choose_target
 from armlet.delegates.nnapi.executable import Compilation
 from armlet.delegates.nnapi.library import Library, NnapiError, ffi
-from armlet.delegates.nnapi.lowerings import LOWERINGS
+from armlet.delegates.nnapi.lowerings.registry import LOWERINGS
 from armlet.delegates.nnapi.model import Model
 from armlet.delegates.nnapi.upload import UploadedModel
 from armlet.runtime.delegate import Delegate, Executable, Partition, choice_option, flag_option

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from armlet.runtime.delegate import Delegate, Executable, integer_option
+from armlet.runtime.delegate import Delegate, Executable
 
 
 class BlasDelegate(Delegate):
@@ -10,7 +10,7 @@ class BlasDelegate(Delegate):
 
     def __init__(self, *, min_weights=1, **options):
         super().__init__(**options)  # the partition limits, and the error for an unknown option
-        self.min_weights = integer_option("min_weights", min_weights)
+        self.min_weights = int(min_weights)  # from the command line it is a string
 
     def refusal(self, call):
         if call.op.name != "FULLY_CONNECTED" or call.op.activation not in ("NONE", "RELU"):

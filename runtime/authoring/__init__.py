@@ -2,6 +2,5 @@
 
 from armlet.runtime.authoring.model import Model, trace
 from armlet.runtime.authoring.values import Spec, Value, constant, ops
-from armlet.runtime.graph import Quantization
 
-__all__ = ["Model", "Quantization", "Spec", "Value", "constant", "ops", "trace"]
+__all__ = ["Model", "Spec", "Value", "constant", "ops", "trace"]

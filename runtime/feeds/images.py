@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import isfinite
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,8 +23,8 @@ _ORIENTATION = 0x0112  # the EXIF tag
 class Normalization(NamedTuple):
     """The model's real input is (pixel - mean) / std. Each has one value, or one for each channel."""
 
-    mean: tuple[float, ...] = (127.5,)
-    std: tuple[float, ...] = (127.5,)
+    mean: Sequence[float] = (127.5,)
+    std: Sequence[float] = (127.5,)
 
 
 def open_picture(file: Path) -> tuple[Picture, list[str]]:
@@ -118,7 +119,7 @@ def _reals(pixels: Array, normalization: Normalization) -> Array:
     mean, std = normalization
     if {len(mean), len(std)} - {1, pixels.shape[-1]}:
         raise ValueError(f"mean and std need one value, or one for each of its {pixels.shape[-1]} channel(s)")
-    if not all(std) or not all(map(isfinite, mean + std)):
+    if not all(std) or not all(map(isfinite, (*mean, *std))):
         raise ValueError("mean and std must be finite, and std not 0")
     reals: Array = (pixels - np.array(mean)) / np.array(std)
     return reals

@@ -1,5 +1,6 @@
 """Reads files as a model's inputs."""
 
+import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -13,12 +14,16 @@ from armlet.runtime.graph import Array
 RAW_SUFFIXES = (".raw", ".bin")
 
 
-def load_inputs(model: Path, files: Sequence[Path], normalization: Normalization | None = None) -> list[Array]:
+def load_inputs(
+    model: str | os.PathLike[str], files: Sequence[str | os.PathLike[str]], normalization: Normalization | None = None
+) -> list[Array]:
     """One array for each input of the model, from one file each. Raises ValueError for a file that does not fit."""
-    ports = read_ports(model)
+    if isinstance(files, str | os.PathLike):
+        raise TypeError(f"files is a list with one for each input, such as [{os.fspath(files)!r}]")
+    ports = read_ports(Path(model))
     if len(files) != len(ports.inputs):
         raise wrong_count(ports, len(files))
-    return [prepared.values for prepared in prepare(files, ports.inputs, normalization)]
+    return [prepared.values for prepared in prepare(list(map(Path, files)), ports.inputs, normalization)]
 
 
 def wrong_count(ports: Ports, count: int) -> ValueError:

@@ -1,15 +1,16 @@
 """Reads a file of class names."""
 
+import os
 import re
 from pathlib import Path
 
 _NUMBERED = re.compile(r"(\d+)(?:\s*[:,;]\s*|\s+)(\S.*)")
 
 
-def load_labels(file: Path) -> dict[int, str]:
+def load_labels(file: str | os.PathLike[str]) -> dict[int, str]:
     """Names by class index, from UTF-8 text: one name on each line, or on each line an index and a name."""
     try:
-        text = file.read_text(encoding="utf-8-sig")
+        text = Path(file).read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         text = "\0"
     if "\0" in text:

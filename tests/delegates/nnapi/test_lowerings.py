@@ -5,7 +5,7 @@ from itertools import islice
 import pytest
 
 from armlet.delegates.nnapi import NnapiDelegate
-from armlet.delegates.nnapi.lowerings import LOWERINGS
+from armlet.delegates.nnapi.lowerings.registry import LOWERINGS
 from armlet.runtime.format.reader import parse_model
 from tests.delegates.nnapi.simulated import assert_close, delegated, layer
 from tests.runtime.ops.cases import all_cases

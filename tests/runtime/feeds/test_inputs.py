@@ -213,6 +213,11 @@ def test_a_wrong_number_of_files_lists_the_inputs():
         load_inputs(MODEL, [SEVEN, SEVEN])
 
 
+def test_one_file_is_not_taken_for_a_list_of_letters():
+    with pytest.raises(TypeError, match="files is a list"):
+        load_inputs(MODEL, "a")
+
+
 def test_random_inputs_repeat_and_cover_the_range():
     (first,), (second,) = random_inputs(MODEL), random_inputs(MODEL)
     np.testing.assert_array_equal(first, second)
