@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Sequence
 from importlib import import_module
 
-from armlet.cli import commands
+from armlet.cli import commands, options
 from armlet.cli.messages import complain
 
 
@@ -24,7 +24,7 @@ class _ShowVersion(argparse.Action):
 def main(argv: Sequence[str] | None = None) -> int:
     args = _parse(sys.argv[1:] if argv is None else argv)
     try:
-        with warnings.catch_warnings():
+        with warnings.catch_warnings(), options.limits(args):
             warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
             status: int = args.module.run(args) or 0
         sys.stdout.flush()

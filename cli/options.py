@@ -88,7 +88,30 @@ def add_settings(parser: ArgumentParser) -> None:
         metavar="NAME[,KEY=VALUE...]",
         help="in place of the board's; repeat it for several; `none` leaves out NEON, which otherwise takes the rest",
     )
+    group.add_argument(
+        "--limit",
+        type=_limit,
+        action="append",
+        default=[],
+        metavar="NAME=N",
+        help="change a limit on what a model may ask for: tensor_bytes, arena_bytes, rank, nodes or nesting",
+    )
     delegate_flags.add_arguments(parser)
+
+
+@contextmanager
+def limits(args: Namespace) -> Iterator[None]:
+    """Puts `--limit` in force. Limits belong to the process, from where calls to a board and bundles take them."""
+    if "limit" not in args:
+        yield
+        return
+    from armlet.runtime import set_limits
+
+    before = set_limits(**dict(args.limit))
+    try:
+        yield
+    finally:
+        set_limits(**before)
 
 
 def settings(args: Namespace, defaults: Settings) -> Settings:
@@ -151,6 +174,13 @@ def amount(text: str) -> float:
     except ValueError:
         pass
     raise ArgumentTypeError(f"{text!r} is not a number from 0 up")
+
+
+def _limit(text: str) -> tuple[str, int]:
+    name, equals, number = text.partition("=")
+    if not equals:
+        raise ArgumentTypeError(f"{text!r} is not NAME=N, such as nodes=200000")
+    return name, positive(number)
 
 
 def _numbers(text: str) -> tuple[float, ...]:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from armlet.runtime import Interpreter
+from armlet.runtime import Interpreter, limits
 from armlet.runtime.feeds.images import Normalization
 from armlet.runtime.feeds.inference import Inference, infer
 from armlet.runtime.graph import Array
@@ -40,12 +40,16 @@ class Bundled(NamedTuple):
             "format": _FORMAT,
             "settings": self.settings and self.settings._asdict(),
             "normalization": self.normalization and self.normalization._asdict(),
+            "limits": limits.changed(),
         }
         return json.dumps(facts, indent=2, default=lambda _: DEVICES) + "\n"  # for the one Path that settings hold
 
 
 def read_bundle(folder: str | os.PathLike[str] | None = None) -> Bundled:
-    """The bundle in `folder`; by default the one whose launcher started this process."""
+    """The bundle in `folder`; by default the one whose launcher started this process.
+
+    Its limits come into force, except for those that this process has changed.
+    """
     folder = Path(folder or os.environ.get("ARMLET_BUNDLE", "."))
     path = folder / MANIFEST
     if not path.exists():
@@ -56,6 +60,7 @@ def read_bundle(folder: str | os.PathLike[str] | None = None) -> Bundled:
             raise ValueError(f"it has format {facts['format']}, and this Armlet reads only format {_FORMAT}")
         settings = facts["settings"] and Settings(**facts["settings"]).located(folder)
         scaling = facts["normalization"] and Normalization(**{k: tuple(v) for k, v in facts["normalization"].items()})
+        limits.set_limits(**facts["limits"] | limits.changed())
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise ValueError(f"{path} cannot be read: {error}") from None
     return Bundled(folder / MODEL, folder / LABELS if (folder / LABELS).exists() else None, settings, scaling)

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from armlet.cross import wire
+from armlet.runtime import limits
 
 # Not -m, under which a `random.py` in the current folder would replace Python's own.
 PYTHON_ARGUMENTS = ("-c", f"import sys; sys.path = list(filter(None, sys.path)); import {__name__} as m; m.serve()")
@@ -18,7 +19,8 @@ _ERRORS = (ValueError, RuntimeError, OSError, MemoryError)
 def request(
     function: Callable[..., object], args: Sequence[object], locate: Callable[[Path], str] = os.fspath
 ) -> bytes:
-    return wire.pack((function.__module__, function.__name__, args), locate)
+    """The call runs under this process's limits, where they have been changed, and otherwise the board's own."""
+    return wire.pack((function.__module__, function.__name__, args, limits.changed()), locate)
 
 
 def result(reply: bytes) -> Any:
@@ -32,7 +34,8 @@ def result(reply: bytes) -> Any:
 
 
 def _answer(message: bytes) -> bytes:
-    module, name, args = wire.unpack(message)
+    module, name, args, changed_limits = wire.unpack(message)
+    limits.set_limits(**changed_limits)
     with warnings.catch_warnings(record=True) as caught:
         try:
             kind, value = None, getattr(import_module(module), name)(*args)

@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
+from armlet.runtime.feeds.ports import require_feedable
 from armlet.runtime.format.reader import read_model
 from armlet.runtime.graph import Array, DType, Shape
 
 
 def random_inputs(model: Path) -> list[Array]:
     main, generator = read_model(model).subgraphs[0], np.random.default_rng(0)
+    require_feedable(model, main)
     return [random_values(generator, main.tensors[index].shape, main.tensors[index].dtype) for index in main.inputs]
 
 
@@ -25,6 +27,8 @@ def random_values(
     low, high = bounds or ((np.iinfo(dtype).min, np.iinfo(dtype).max) if is_narrow else (0, 1))
     if dtype.kind in "fc":
         return np.asarray(generator.uniform(low, high, shape), dtype)
-    if dtype.kind in "iu" and not np.iinfo(dtype).min <= low <= high <= np.iinfo(dtype).max:
+    if dtype.kind not in "iu":  # booleans, and digits as text
+        return np.asarray(generator.integers(int(low), int(high), shape, np.int8, endpoint=True)).astype(dtype)
+    if not np.iinfo(dtype).min <= low <= high <= np.iinfo(dtype).max:
         raise ValueError(f"values from {low:g} to {high:g} do not fit an input of {dtype.name}")
-    return np.asarray(generator.integers(int(low), int(high), shape, np.int64, endpoint=True)).astype(dtype)
+    return np.asarray(generator.integers(int(low), int(high), shape, dtype, endpoint=True))
