@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from armlet.runtime.format.reader import read_model
-from armlet.runtime.graph import Subgraph, Tensor
-from armlet.runtime.limits import Budget, LimitError, require_size
+from armlet.runtime.graph import Tensor
 from armlet.runtime.metadata import TensorMetadata, read_metadata
 
 
@@ -47,7 +46,6 @@ def read_ports(model: Path, signature: str | None = None) -> Ports:
         warnings.warn(f"{model}: {error}. Going on without it", stacklevel=2)
         metadata = None
     subgraph = graph.subgraphs[index]
-    require_feedable(model, subgraph)
 
     def ports(side: str) -> list[Port]:
         found = []
@@ -60,11 +58,3 @@ def read_ports(model: Path, signature: str | None = None) -> Ports:
 
     others = [found.key for found in graph.signatures if found.subgraph != index]
     return Ports(model, index, ports("inputs"), ports("outputs"), others)
-
-
-def require_feedable(model: Path, subgraph: Subgraph) -> None:
-    """Values for the inputs are made before the model is planned, which is where the limits would be met."""
-    try:
-        Budget().hold(sum(require_size(subgraph.tensors[index]) for index in subgraph.inputs))
-    except LimitError as error:
-        raise error.at(f"{model} has inputs that are too large") from None

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from armlet.runtime.feeds.ports import require_feedable
 from armlet.runtime.format.reader import read_model
 from armlet.runtime.graph import Array, DType, Shape
+from armlet.runtime.limits import Budget
 
 
 def random_inputs(model: Path) -> list[Array]:
     main, generator = read_model(model).subgraphs[0], np.random.default_rng(0)
-    require_feedable(model, main)
+    Budget().hold(sum(main.tensors[index].nbytes for index in main.inputs))  # they are made before any plan is
     return [random_values(generator, main.tensors[index].shape, main.tensors[index].dtype) for index in main.inputs]
 
 

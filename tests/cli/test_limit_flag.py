@@ -41,11 +41,6 @@ def test_it_lets_a_refused_model_through_for_one_command(deep_model, capsys, com
     assert "the limit is 12; raise it with set_limits(rank=...) or --limit rank=..." in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("command", [["run", SEVEN], ["compare"]], ids=["a picture", "random values"])
-def test_no_values_are_made_for_an_input_past_the_limit(command):
-    assert "inputs that are too large" in refusal(command[0], MODEL, *command[1:], "--limit", "tensor_bytes=783")
-
-
 def test_a_bundle_keeps_it_and_the_flag_overrules_the_bundle(deep_model):
     bundle = ["bundle", deep_model, "--board=imx6q", "--out=out"]
     assert "--limit rank=" in refusal(*bundle)

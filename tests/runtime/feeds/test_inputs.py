@@ -9,6 +9,7 @@ from armlet.runtime.feeds.random_inputs import random_inputs
 from armlet.runtime.graph import Quantization, Tensor
 from armlet.runtime.metadata import TensorMetadata
 from tests.support.command import MODEL, SEVEN
+from tests.support.graphs import Builder
 
 PIXELS = np.array([[[0, 51, 255], [255, 0, 102]]], np.uint8)
 
@@ -223,3 +224,11 @@ def test_random_inputs_repeat_and_cover_the_range():
     np.testing.assert_array_equal(first, second)
     assert (first.dtype, first.shape) == (np.int8, (1, 28, 28, 1))
     assert first.min() < -120 < 120 < first.max()
+
+
+def test_no_random_inputs_are_made_past_the_limit_on_memory(tmp_path, limits):
+    g = Builder()
+    (tmp_path / "m.tflite").write_bytes(g.model([g.input((200,)), g.input((200,))]))
+    limits(arena_bytes=1000)
+    with pytest.raises(RuntimeError, match="would need 1,600 bytes"):
+        random_inputs(tmp_path / "m.tflite")
