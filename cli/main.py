@@ -22,7 +22,7 @@ class _ShowVersion(argparse.Action):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    args = _parse(sys.argv[1:] if argv is None else argv)
+    args = parse(sys.argv[1:] if argv is None else argv)
     try:
         with warnings.catch_warnings(), options.limits(args):
             warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")
@@ -44,7 +44,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 1
 
 
-def _parse(argv: Sequence[str]) -> argparse.Namespace:
+def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="armlet", description="Runs .tflite models on ARMv7 Linux boards.")
     parser.add_argument("--version", action=_ShowVersion, nargs=0, help="show the version and exit")
     subparsers = parser.add_subparsers(metavar="COMMAND", required=True)
