@@ -1,6 +1,7 @@
 """Finds the subcommand, parses its arguments, and turns an error into one message."""
 
 import argparse
+import io
 import os
 import pkgutil
 import signal
@@ -23,6 +24,8 @@ class _ShowVersion(argparse.Action):
 
 def main(argv: Sequence[str] | None = None) -> int:
     args = parse(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a board's locale may lack a label's letters
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings(), options.limits(args):
             warnings.showwarning = lambda message, *_, **__: complain(f"warning: {message}")

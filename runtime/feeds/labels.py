@@ -2,9 +2,10 @@
 
 import os
 import re
+import warnings
 from pathlib import Path
 
-_NUMBERED = re.compile(r"(\d+)(?:\s*[:,;]\s*|\s+)(\S.*)")
+_NUMBERED = re.compile(r'"?(\d+)"?(?:\s*[:,;]\s*|\s+)(\S.*)')
 
 
 def load_labels(file: str | os.PathLike[str]) -> dict[int, str]:
@@ -18,9 +19,20 @@ def load_labels(file: str | os.PathLike[str]) -> dict[int, str]:
     lines = [line.strip() for line in text.rstrip().split("\n")]
     if lines == [""]:
         raise ValueError(f"{file} has no labels")
-    matches = [match for line in lines if (match := _NUMBERED.fullmatch(line))]
-    numbered = {int(match[1]): match[2] for match in matches}
+    matches = [_NUMBERED.fullmatch(line) for line in lines]
+    numbered = {int(match[1]): _unquoted(match[2]) for match in matches if match}
     # Names such as "20 km/h" start with a number too, but indices are all there, differ, and start from 0 or 1.
-    if len(numbered) == sum(map(bool, lines)) and min(numbered) <= 1:
-        return numbered
+    if len(numbered) == sum(map(bool, matches)) and min(numbered, default=2) <= 1:
+        others = [number for number, line in enumerate(lines, 1) if line and not matches[number - 1]]
+        if not others:
+            return numbered
+        if len(numbered) > len(others):
+            doubt = f"{file}: line {others[0]} has no index, so the numbers on the other lines are not taken as indices"
+            warnings.warn(doubt, stacklevel=2)
     return dict(enumerate(lines))
+
+
+def _unquoted(name: str) -> str:
+    """A spreadsheet puts quotes round a name that has a comma, and may leave an empty column after it."""
+    name = name.rstrip(",;")
+    return name[1:-1].replace('""', '"') if name.startswith('"') and name.endswith('"') else name

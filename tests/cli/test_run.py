@@ -33,6 +33,11 @@ def test_it_prints_the_top_results_and_what_ran_where():
     assert re.fullmatch(r"neon: \d of 9 nodes, in \d partitions?", lines[4])
 
 
+def test_a_label_prints_in_a_locale_that_lacks_its_letters(tmp_path):
+    (tmp_path / "labels.txt").write_text(LABELS.read_text().replace("seven", "šeptyni"), encoding="utf-8")
+    assert "7  \\u0161eptyni" in output(*RUN, "--labels", tmp_path / "labels.txt", PYTHONIOENCODING="ascii")
+
+
 def test_delegates_and_their_options_come_from_the_command_line():
     assert "numpy: 9 of 9 nodes" in output(*RUN, "--delegate", "none")
     assert "\n  CONV_2D (node 0, 3, 5)" in output(*RUN, "--delegate", "neon,exclude_ops=CONV_2D,MEAN")

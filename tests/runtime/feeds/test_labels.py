@@ -12,6 +12,7 @@ from armlet.runtime.feeds.labels import load_labels
         (b"cat\n\ndog\n", {0: "cat", 1: "", 2: "dog"}),
         ("café, crème\n".encode(), {0: "café, crème"}),
         (b"0  cat\n\n2\tdog, pet\n3:fox\n", {0: "cat", 2: "dog, pet", 3: "fox"}),
+        (b'0,"cat, ""big"""\n"1","dog"\n2,fox,\n', {0: 'cat, "big"', 1: "dog", 2: "fox"}),
         (b"0\n1\n", {0: "0", 1: "1"}),
         (b"20 km/h\n30 km/h\n", {0: "20 km/h", 1: "30 km/h"}),
         (b"1 euro\n1 cent\n", {0: "1 euro", 1: "1 cent"}),
@@ -30,3 +31,9 @@ def test_what_is_not_a_label_file_is_refused(tmp_path, content, cause):
     (tmp_path / "labels").write_bytes(content)
     with pytest.raises(ValueError, match=cause):
         load_labels(tmp_path / "labels")
+
+
+def test_a_line_that_spoils_the_indices_is_named(tmp_path):
+    (tmp_path / "labels").write_text("index,name\n0,cat\n5,dog\n")
+    with pytest.warns(UserWarning, match="line 1 has no index"):
+        assert load_labels(tmp_path / "labels") == {0: "index,name", 1: "0,cat", 2: "5,dog"}
