@@ -41,7 +41,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
     except MemoryError as error:
         message = f"out of memory. {error}"
-    except (ValueError, RuntimeError) as error:
+    except (ValueError, RuntimeError, OverflowError) as error:
         message = str(error)
     complain(message)
     return 1

@@ -11,7 +11,10 @@ from armlet.cross.fitness import require_fit
 from armlet.cross.package import build_package
 from armlet.cross.python_runtime import bytecode, python_runtime
 from armlet.cross.tree import File, Tree
+from armlet.runtime.feeds.images import image_layout
 from armlet.runtime.feeds.labels import load_labels
+from armlet.runtime.feeds.ports import read_ports
+from armlet.runtime.feeds.results import require_fitting_labels
 from armlet.runtime.settings import Settings
 
 APPLICATION, LAUNCHER, PYTHON = "app.py", "run", "run-python"
@@ -43,8 +46,8 @@ def make_bundle(contents: Contents, board: Board, is_self_contained: bool) -> di
     """Raises, before it builds anything, if the model cannot run on the board."""
     given, settings = contents.model, contents.model.settings or Settings()
     files = {bundled.MANIFEST: File(given.manifest().encode())}
+    _require_usable(contents)
     if given.labels:
-        load_labels(given.labels)
         files[bundled.LABELS] = File(given.labels.read_bytes())
     if contents.application:
         files[APPLICATION] = File(contents.application.read_bytes())
@@ -64,6 +67,17 @@ def make_bundle(contents: Contents, board: Board, is_self_contained: bool) -> di
     files[PYTHON] = File(_PYTHON_SCRIPT.format(python=python).encode(), is_executable=True)
     files[LAUNCHER] = File(_LAUNCHER_SCRIPT.format(arguments=arguments).encode(), is_executable=True)
     return {**files, tree.CHECKSUMS: tree.checksums(files)}
+
+
+def _require_usable(contents: Contents) -> None:
+    """Raises for labels or a normalisation with which every run on the board would fail."""
+    given = contents.model
+    ports, labels = read_ports(given.model), load_labels(given.labels) if given.labels else None
+    channels = [layout.channels for port in ports.inputs if (layout := image_layout(port.tensor))]
+    if given.normalization:
+        given.normalization.require_valid(max(channels, default=1))
+    if labels and not contents.application:  # which may number its classes as it likes
+        require_fitting_labels(labels, [port.tensor for port in ports.outputs])
 
 
 def require_writable(path: Path) -> None:

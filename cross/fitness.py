@@ -26,8 +26,11 @@ _TOLERANCE = 0.02  # of an output's largest magnitude, wherever floats or an acc
 def require_fit(model: Path, settings: Settings, board: Board) -> None:
     """Raises if the model cannot run on the board, or cannot fit in its RAM."""
     for name, options in settings.delegates.items():
-        if (name == DEFAULT_DELEGATE and options) or (name == "nnapi" and "simulator" in options):
-            load_delegate(name, options)  # these need nothing of a board's, so their options can be checked here
+        if name == DEFAULT_DELEGATE and options:
+            load_delegate(name, options)  # refuses any that it does not know
+        elif name == "nnapi":  # the simulator stands in for the library and the device that only the board has
+            portable = {key: value for key, value in options.items() if key not in ("library", "accelerator_name")}
+            load_delegate(name, options if "simulator" in options else {**portable, "simulator": 30})
         elif name.isidentifier() and not (layout.ROOT / "delegates" / name).is_dir():
             _require_installed(name)
     try:

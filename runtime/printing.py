@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from armlet.runtime.graph import Graph, Node, Quantization, Subgraph, Tensor
+from armlet.runtime.graph import DType, Graph, Node, Quantization, Subgraph, Tensor
 
 _MOST_VALUES = 8  # a larger constant is shown by its type alone
 # Controls, line breaks, overrides of the writing direction, and the stand-ins for bytes that are no text.
@@ -18,10 +18,14 @@ def printable(text: str) -> str:
     return re.sub(_UNPRINTABLE, lambda match: ascii(match[0])[1:-1], text)
 
 
+def dtype_text(dtype: DType) -> str:
+    return {"S": "string", "O": "resource"}.get(dtype.kind, dtype.name)
+
+
 def type_text(tensor: Tensor) -> str:
     """Such as `int8[?,224,224,3]`. A `?` is an open size, and `...` a shape known only at run time."""
     sizes = ["..."] if tensor.dynamic else ["?" if size < 0 else str(size) for size in tensor.signature or tensor.shape]
-    name = tensor.stored_as or {"S": "string", "O": "resource"}.get(tensor.dtype.kind, tensor.dtype.name)
+    name = tensor.stored_as or dtype_text(tensor.dtype)
     return f"{name.lower()}[{','.join(sizes)}]"
 
 

@@ -85,6 +85,8 @@ def _read_devices(path: str) -> list[Device]:
         raise ValueError(
             f"simulator is neither a feature level nor a readable file: {path}: {error.strerror}"
         ) from None
+    except UnicodeDecodeError:
+        raise ValueError(f"{path} is not UTF-8 text; save it as UTF-8") from None
     except ValueError as error:
         raise ValueError(f"{path}: {error}") from None
     return devices

@@ -7,6 +7,7 @@ from typing import Any
 from armlet.runtime.feeds.ports import Ports
 from armlet.runtime.feeds.results import Answer, Reading
 from armlet.runtime.feeds.series import Run
+from armlet.runtime.printing import dtype_text
 
 JSON_VERSION = 1
 
@@ -25,7 +26,7 @@ def run_entry(run: Run, ports: Ports, reading: Reading | None) -> dict[str, Any]
     outputs = [
         {
             "name": output.name,
-            "dtype": "string" if output.values.dtype.kind in "SO" else output.values.dtype.name,
+            "dtype": dtype_text(output.values.dtype),
             "shape": output.values.shape,
             "scale": _plain(output.scale),
             "zero_point": output.zero_point,

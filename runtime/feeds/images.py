@@ -26,6 +26,19 @@ class Normalization(NamedTuple):
     mean: Sequence[float] = (127.5,)
     std: Sequence[float] = (127.5,)
 
+    def require_valid(self, channels: int) -> None:
+        if {len(self.mean), len(self.std)} - {1, channels}:
+            raise ValueError(f"mean and std need one value, or one for each of the input's {channels} channel(s)")
+        if not all(self.std) or not all(map(isfinite, (*self.mean, *self.std))):
+            raise ValueError("mean and std must be finite, and std not 0")
+
+
+class Layout(NamedTuple):
+    height: int
+    width: int
+    channels: int
+    is_channels_first: bool = False
+
 
 def open_picture(file: Path) -> tuple[Picture, list[str]]:
     """As a viewer shows it: upright, and on white where it is transparent. Also what that took."""
@@ -51,30 +64,36 @@ def open_picture(file: Path) -> tuple[Picture, list[str]]:
     return image, steps
 
 
+def image_layout(tensor: Tensor) -> Layout | None:
+    """None where the tensor has not the shape of an image."""
+    match tensor.shape:
+        case (1, 3, 1, 1) if (tensor.signature or ())[2:] == (-1, -1):
+            return Layout(1, 1, 3, is_channels_first=True)
+        case (1, height, width, (1 | 3) as channels):
+            return Layout(height, width, channels)
+        case (1, (1 | 3) as channels, height, width):
+            return Layout(height, width, channels, is_channels_first=True)
+        case (1, height, width):
+            return Layout(height, width, 1)
+    return None
+
+
 def from_image(file: Path, port: Port, normalization: Normalization | None) -> Prepared:
     tensor = port.tensor
     image, steps = open_picture(file)
     from PIL.Image import Resampling
 
-    match tensor.shape:
-        case (1, 3, 1, 1) if (tensor.signature or ())[2:] == (-1, -1):
-            channels, height, width, axes = 3, 1, 1, (2, 0, 1)
-        case (1, height, width, (1 | 3) as channels):
-            axes = (0, 1, 2)
-        case (1, (1 | 3) as channels, height, width):
-            axes = (2, 0, 1)
-        case (1, height, width):
-            channels, axes = 1, (0, 1, 2)
-        case _:
-            raise ValueError("it is an image, and that input has not the shape of an image")
+    if (layout := image_layout(tensor)) is None:
+        raise ValueError("it is an image, and that input has not the shape of an image")
+    height, width, channels, is_channels_first = layout
     image = image.convert("RGB" if channels == 3 else "L")
-    steps.append(("as RGB" if channels == 3 else "as grey") + (" with channels first" if axes[0] else ""))
+    steps.append(("as RGB" if channels == 3 else "as grey") + (" with channels first" if is_channels_first else ""))
     is_resizable = height == width == 1 and -1 in (tensor.signature or ())[1:]
     if not is_resizable and image.size != (width, height):
         image = image.resize((width, height), Resampling.BILINEAR)
         steps.append(f"stretched to {width}x{height} (bilinear)")
     scaled = _scaled(np.asarray(image).reshape(image.height, image.width, channels), port, normalization)
-    values = scaled.values.transpose(axes)[None]
+    values = (scaled.values.transpose(2, 0, 1) if is_channels_first else scaled.values)[None]
     values = np.ascontiguousarray(values if tensor.ndim == 4 else values[..., 0])
     return Prepared(values, (*steps, *scaled.steps), scaled.doubts)
 
@@ -117,9 +136,6 @@ def _normalized(pixels: Array, tensor: Tensor, normalization: Normalization, sou
 
 def _reals(pixels: Array, normalization: Normalization) -> Array:
     mean, std = normalization
-    if {len(mean), len(std)} - {1, pixels.shape[-1]}:
-        raise ValueError(f"mean and std need one value, or one for each of its {pixels.shape[-1]} channel(s)")
-    if not all(std) or not all(map(isfinite, (*mean, *std))):
-        raise ValueError("mean and std must be finite, and std not 0")
+    normalization.require_valid(pixels.shape[-1])
     reals: Array = (pixels - np.array(mean)) / np.array(std)
     return reals

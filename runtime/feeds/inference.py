@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from armlet.runtime.entry import Entry
 from armlet.runtime.graph import Array
 from armlet.runtime.plan import Plan
@@ -48,9 +50,13 @@ def feed(entry: Entry, inputs: Sequence[Array]) -> Plan:
 
 
 def outputs_of(entry: Entry) -> list[Output]:
-    """Always arrays, where `get_tensor` would give scalars, and objects for text."""
-    tensors = [(entry.tensor(index), entry.get(index).copy()) for index in entry.subgraph.outputs]
-    return [Output(tensor.name, values, tensor.scale, tensor.zero_point) for tensor, values in tensors]
+    """Always arrays, where `get_tensor` would give scalars, and objects for text. A resource stays behind as None."""
+    outputs = []
+    for index in entry.subgraph.outputs:
+        tensor, values = entry.tensor(index), entry.get(index)
+        values = np.full(values.shape, None) if values.dtype.hasobject else values.copy()
+        outputs.append(Output(tensor.name, values, tensor.scale, tensor.zero_point))
+    return outputs
 
 
 def report_of(entry: Entry) -> DelegationReport:

@@ -28,7 +28,8 @@ def load_inputs(
 
 def wrong_count(ports: Ports, count: int) -> ValueError:
     wanted = "".join(f"\n  {port}" for port in ports.inputs)
-    return ValueError(f"{ports.model} takes {len(ports.inputs)} input file(s), not {count}, in this order:{wanted}")
+    order = wanted and f", in this order:{wanted}"
+    return ValueError(f"{ports.model} takes {len(ports.inputs)} input file(s), not {count}{order}")
 
 
 def prepare(

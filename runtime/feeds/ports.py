@@ -7,6 +7,7 @@ from typing import NamedTuple
 from armlet.runtime.format.reader import read_model
 from armlet.runtime.graph import Tensor
 from armlet.runtime.metadata import TensorMetadata, read_metadata
+from armlet.runtime.printing import dtype_text
 
 
 class Port(NamedTuple):
@@ -19,7 +20,7 @@ class Port(NamedTuple):
         return self.names[0]
 
     def __str__(self) -> str:
-        return f"{self.name} ({self.tensor.dtype.name} {list(self.tensor.signature or self.tensor.shape)})"
+        return f"{self.name} ({dtype_text(self.tensor.dtype)} {list(self.tensor.signature or self.tensor.shape)})"
 
 
 class Ports(NamedTuple):

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armlet.runtime.feeds.inference import Output
-from armlet.runtime.graph import Array
-from armlet.runtime.printing import printable
+from armlet.runtime.graph import Array, Tensor
+from armlet.runtime.printing import dtype_text, printable
 
 Labels = Mapping[int, str]
 
@@ -36,7 +36,7 @@ class Reading(NamedTuple):
         lines = []
         for output, answers in zip(self.outputs, self.classes, strict=True):
             if answers is None or len(self.outputs) > 1:
-                lines.append(f"{output.name}: {output.values.dtype.name} {list(output.values.shape)}")
+                lines.append(f"{output.name}: {dtype_text(output.values.dtype)} {list(output.values.shape)}")
             lines += [_format_values(output.reals)] if answers is None else map(_format_answer, answers)
         return "\n".join(map(printable, lines))
 
@@ -88,6 +88,13 @@ def read_outputs(
         given = labels if fits or not any(fitting) else None
         classes.append(top_classes(output, given or (names if len(names) == output.values.size else None), count))
     return Reading(outputs, classes, None)
+
+
+def require_fitting_labels(labels: Labels, tensors: Sequence[Tensor]) -> None:
+    """Raises as `read_outputs` would after a run. Only a run can tell for outputs that leave their last size open."""
+    if not any(tensor.dynamic or (tensor.signature or ())[-1:] == (-1,) or not tensor.shape for tensor in tensors):
+        blanks = [Output(t.name, np.broadcast_to(np.zeros((), t.dtype), t.shape), t.scale) for t in tensors]
+        read_outputs(blanks, labels, 1)
 
 
 def save_outputs(outputs: Sequence[Output], file: Path) -> None:

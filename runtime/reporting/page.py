@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from html import escape
 from importlib.resources import files
 
+from armlet.runtime.printing import dtype_text
 from armlet.runtime.report import FOLDED, NUMPY, DelegationReport
 from armlet.runtime.reporting.drawings import Lanes, memory_chart
 from armlet.runtime.reporting.text import counted, index_ranges, share, tensor_cells
@@ -94,7 +95,7 @@ def _tensors(report: DelegationReport, indices: Sequence[int]) -> str:
     shape = "?" if tensor.dynamic else ", ".join(map(str, tensor.shape))
     more = f" and {len(indices) - 1} more" if indices[1:] else ""
     name = escape(tensor.name)
-    return f'<code>{tensor.dtype.name}[{shape}]{more}</code> <span class=name title="{name}">{name}</span>'
+    return f'<code>{dtype_text(tensor.dtype)}[{shape}]{more}</code> <span class=name title="{name}">{name}</span>'
 
 
 def _chip(text: str, colour: str) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from armlet.runtime.graph import Shape
+from armlet.runtime.printing import dtype_text
 from armlet.runtime.report import FOLDED, NUMPY, DelegationReport, Layout
 
 JSON_VERSION = 1
@@ -41,7 +42,7 @@ def tensor_rows(layout: Layout, indices: Iterable[int]) -> tuple[TensorReport, .
     rows = []
     for index in indices:
         tensor = layout.tensors[index]
-        dtype = "string" if tensor.dtype.kind == "S" else tensor.dtype.name
+        dtype = dtype_text(tensor.dtype)
         quantization = (0.0, 0) if tensor.per_channel else (tensor.scale, tensor.zero_point)
         rows.append(TensorReport(index, tensor.name, dtype, None if tensor.dynamic else tensor.shape, *quantization))
     return tuple(rows)

@@ -50,9 +50,9 @@ def test_the_launcher_classifies_with_the_bundles_labels(tmp_path, launch):
 
 def test_an_application_gets_the_options_and_its_arguments(tmp_path, launch):
     (tmp_path / "mine.py").write_text(APP)
-    output(*BUNDLE, "--app", tmp_path / "mine.py", "--threads", 3, "--mean", "1,2,3", "--out", tmp_path / "out")
+    output(*BUNDLE, "--app", tmp_path / "mine.py", "--threads", 3, "--mean", "1", "--out", tmp_path / "out")
     assert launch(tmp_path / "out", "a b") == "3 neon ['a b']\n"
-    assert read_bundle(tmp_path / "out").normalization == ((1, 2, 3), (127.5,))
+    assert read_bundle(tmp_path / "out").normalization == ((1,), (127.5,))
 
 
 def test_a_bundle_carries_the_delegate_flags_and_the_simulators_devices(tmp_path):

@@ -119,6 +119,13 @@ def test_json_stays_valid_where_numbers_are_not_finite(run, tmp_path):
     assert document["runs"][0]["outputs"][0]["values"] == ["NaN", "-Infinity", 1]
 
 
+def test_json_names_text_and_resources(run, tmp_path):
+    g = Builder()
+    (tmp_path / "m.tflite").write_bytes(g.model([g.constant(np.array([b"a"])), g.add("VAR_HANDLE", shared_name="v")]))
+    outputs = json.loads(run("m.tflite", "--json")[1])["runs"][0]["outputs"]
+    assert [(each["dtype"], each["values"]) for each in outputs] == [("string", ["a"]), ("resource", None)]
+
+
 def test_names_and_labels_cannot_steer_the_terminal(run, tmp_path):
     g = Builder()
     x = g.input((1, 2), name="in\x1b[2J")
@@ -253,6 +260,9 @@ def bad_files(tmp_path, monkeypatch):
         (["bundle", "custom.tflite", "--board", "sama5d3", "--out", "new"], "Mystery"),
         (["bundle", MODEL, "--board", "sama5d3", "--out", "."], "is a folder in use"),
         (["bundle", MODEL, "--board", "sama5d3", "--out", "short.txt"], "is a file"),
+        (["bundle", MODEL, "--board", "sama5d3", "--out", "new", "--labels", "short.txt"], "the model scores 0 to 9"),
+        (["bundle", MODEL, "--board", "sama5d3", "--out", "new", "--std", "0"], "std not 0"),
+        (["bundle", MODEL, "--board", "sama5d3", "--out", "new", "--mean", "1,2,3"], "input's 1 channel(s)"),
         (["deploy", "--rollback", "--ssh", "unused"], "give a MODEL, or the --dir"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -41,6 +41,7 @@ def test_a_model_is_refused_only_by_a_board_that_it_cannot_fit(tmp_path):
     [
         ({"neno": {}}, "neno: There is no delegate of that name"),
         ({"neon": {"x": 1}}, "Unknown option x"),
+        ({"nnapi": {"accelerator_name": "npu", "y": 1}}, "Unknown option y"),
         ({"nnapi": {"simulator": 26}}, "simulator is 26"),
     ],
 )
