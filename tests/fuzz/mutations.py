@@ -14,7 +14,31 @@ from armlet.runtime.ops.registry import own_ops
 from tests.runtime.ops.cases import all_cases
 from tests.support.command import MODEL
 
-INTEGERS = (0, 1, 2, 3, 4, 5, 7, 8, 9, 16, 17, 33, 255, -1, -2, -129, 300, 2**15, 2**16, 2**24, 2**30, 2**31 - 1, -(2**31))
+INTEGERS = (
+    0,
+    1,
+    2,
+    3,
+    4,
+    5,
+    7,
+    8,
+    9,
+    16,
+    17,
+    33,
+    255,
+    -1,
+    -2,
+    -129,
+    300,
+    2**15,
+    2**16,
+    2**24,
+    2**30,
+    2**31 - 1,
+    -(2**31),
+)
 FLOATS = (0.0, 1.0, -1.0, 0.5, 1e-3, 40.0, 1e-8, 1e8, 1e-38, 1e-44, 3e38, float("inf"), float("nan"))
 DTYPES = ("float32", "float16", "int8", "uint8", "int16", "int32", "int64", "bool", "S", "complex64", "uint32")
 

@@ -1,41 +1,9 @@
 import pytest
 
 from armlet.delegates.neon import bands
-from tests.delegates.neon.layers import image, layer
+from tests.delegates.neon.layers import image, layer, random_step
 from tests.delegates.neon.twins import assert_twins_agree, lowered, operators
 from tests.support.graphs import Builder
-
-
-@pytest.fixture
-def tiny_cache(monkeypatch):
-    """So that small images, which are quick to test, go in bands too."""
-    monkeypatch.setattr(bands, "WORTH_BANDING_BYTES", 1)
-    monkeypatch.setattr(bands, "BAND_BYTES", 1500)
-
-
-def random_step(g, x):
-    tensor = g.tensors[x]
-    _, height, _, depth = tensor.shape
-    taps, stride = g.choice(1, 3, 3, 5), g.choice(1, 1, 2) if height > 8 else 1
-    window = {"stride_h": stride, "stride_w": stride}
-    kind = g.choice("convolution", "depthwise", "dilated", "residual", "pool", "joined", "padded", "cropped")
-    if kind == "convolution":
-        return layer(g, "CONV_2D", x, (g.choice(4, 8, 12), taps, taps, depth), **window)
-    if kind == "depthwise":
-        return layer(g, "DEPTHWISE_CONV_2D", x, (1, taps, taps, depth), **window)
-    if kind == "dilated":
-        return layer(g, "DEPTHWISE_CONV_2D", x, (1, 3, 3, depth), dilation_h=3, dilation_w=2)
-    if kind == "residual":
-        return g.add("ADD", x, layer(g, "DEPTHWISE_CONV_2D", x, (1, 3, 3, depth)))
-    if kind == "pool":
-        return g.add("MAX_POOL_2D", x, filter_width=taps, filter_height=taps, padding="SAME", **window)
-    if kind == "joined":
-        pooled = g.add("MAX_POOL_2D", x, filter_width=3, filter_height=3, padding="SAME", stride_h=1, stride_w=1)
-        return g.add("CONCATENATION", x, pooled, axis=3)
-    if kind == "padded":
-        return g.add("PAD", x, g.constant([[0, 0], [g.randint(0, 1), 0], [1, 0], [0, g.randint(0, 4)]]))
-    top = g.randint(0, 1)
-    return g.add("SLICE", x, g.constant([0, top, 1, 0]), g.constant([1, height - 1, -1, -1]))
 
 
 @pytest.mark.usefixtures("tiny_cache")
