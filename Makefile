@@ -2,7 +2,7 @@
 
 PYTHON ?= python3
 VENV ?= .venv
-SHARES ?= 6
+MUTANTS ?= 3000
 BOARD ?= raspberrypi2
 MODEL ?= examples/digits/digits.tflite
 INPUT ?= examples/digits/seven.png
@@ -19,7 +19,7 @@ EMULATED := $(PYTEST) -m "not slow"
 # Installs the Debian packages behind the given names of cross/requirements.py, if any is missing.
 system = @command=$$($(PYTHON) -m cross.requirements $(1)) && { [ -z "$$command" ] || { echo "$$command"; sh -c "$$command"; }; }
 
-.PHONY: demo bench test test-host test-emulated lint format native setup tools clean
+.PHONY: demo bench test test-host test-emulated test-sanitized lint format native setup tools clean
 .NOTPARALLEL:
 
 demo: native
@@ -36,12 +36,15 @@ test: test-host test-emulated
 test-host: setup
 	$(BIN)/pytest $(PYTEST) --dist loadgroup
 
-# Between them these cover every kind of core, both Pythons and both compilers. With SHARES=2, as in CI, every
-# test meets NEON. The last needs only a sample, since the host runs the same portable kernels.
+# Between them these cover every kind of core, both Pythons and both compilers, and every test meets NEON.
+# The last needs only a sample, since the host runs the same portable kernels.
 test-emulated: setup
-	$(BIN)/armlet test --board raspberrypi2 $(EMULATED) --shard 1/$(SHARES)
-	$(BIN)/armlet test --board beaglebone-black --distribution trixie --toolchain gcc $(EMULATED) --shard 2/$(SHARES)
+	$(BIN)/armlet test --board raspberrypi2 $(EMULATED) --shard 1/2
+	$(BIN)/armlet test --board beaglebone-black --distribution trixie --toolchain gcc $(EMULATED) --shard 2/2
 	$(BIN)/armlet test --board sama5d3 $(EMULATED) --shard 1/9
+
+test-sanitized: setup
+	$(BIN)/python -m tests.sanitized $(PYTEST) tests/delegates/neon tests/fuzz --mutants $(MUTANTS)
 
 lint: tools build/typing/armlet
 	$(BIN)/ruff check .

@@ -121,6 +121,8 @@ class Entry:
     def _set_carefully(self, index: int, array: Array) -> None:
         tensor = self.tensor(index)
         place = f"for input {index}, name: {tensor.name}"
+        if not array.dtype.isnative:
+            array = array.astype(array.dtype.newbyteorder())
         if tensor.dtype.kind == "S" and array.dtype.kind in "SUO":
             array = np.array([s.encode() if isinstance(s, str) else s for s in array.flat], "S").reshape(array.shape)
         elif array.dtype != tensor.dtype:

@@ -110,9 +110,12 @@ def inferred_outputs(call: Call[Op]) -> list[Tensor]:
     try:
         if any(tensor.dynamic for tensor in operands) and not call.op.takes_any_shapes:
             raise KnownOnlyAtRunTime
-        outputs = call.outputs = call.op.infer(call)
+        outputs = call.op.infer(call)
     except KnownOnlyAtRunTime:
         return [tensor._replace(dynamic=True) for tensor in call.outputs]
+    if len(outputs) != len(call.node.outputs):
+        raise ValueError(f"it has {len(call.node.outputs)} outputs, not {len(outputs)}")
+    call.outputs = outputs
     if all(tensor.constant for tensor in outputs):
         return outputs
     for tensor in outputs:

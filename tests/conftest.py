@@ -23,7 +23,7 @@ def limits():
 
 def pytest_addoption(parser):
     parser.addoption("--shard", metavar="K/N", default="1/1", help="run only the K-th of N fixed shares of the tests")
-    parser.addoption("--mutants", metavar="N", type=int, default=2000, help="how many damaged models tests/fuzz tries")
+    parser.addoption("--mutants", metavar="N", type=int, default=500, help="how many damaged models tests/fuzz tries")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -14,6 +14,7 @@ from armlet.runtime.graph import Array
 WORTH_BANDING_BYTES = 112 * 1024  # smaller results stay in the cache anyway
 BAND_BYTES = 112 * 1024
 WEIGHT_BYTES = 160 * 1024  # every band reads all of its group's weights again
+_MOST_COMMANDS = 64  # a group's schedule grows with the square of its length
 
 
 def group_into_bands(commands: list[Command]) -> list[Group]:
@@ -45,7 +46,8 @@ def _end_of_group(commands: list[Command], start: int, last_use: dict[Buffer, in
     """A group grows until what it has made, and is still to be read, is small."""
     written: dict[Buffer, Operand] = {}
     weight_bytes = 0
-    for position in range(start, len(commands)):
+    end = min(start + _MOST_COMMANDS, len(commands))
+    for position in range(start, end):
         command = commands[position]
         weight_bytes += sum(operand.buffer.size for operand in command.reads if not operand.row_bytes)
         if not _can_join(command, written) or (weight_bytes > WEIGHT_BYTES and position > start):
@@ -56,7 +58,7 @@ def _end_of_group(commands: list[Command], start: int, last_use: dict[Buffer, in
             < WORTH_BANDING_BYTES
         ):
             return position + 1
-    return len(commands)
+    return end
 
 
 def _can_join(command: Command, written: dict[Buffer, Operand]) -> bool:

@@ -19,6 +19,7 @@ from armlet.runtime.ops.fixed_point import activation_range
 
 # Waking a thread takes some tens of microseconds, so it must be given about this many multiply-accumulates.
 _WORK_PER_THREAD = 40_000
+_MOST_DEPTH = 64  # so that a long chain of concatenations is not walked again for each link
 _CLAMPING_OPS = ("RELU", "RELU6", "RELU_N1_TO_1")
 
 
@@ -114,7 +115,10 @@ class ProgramBuilder:
         buffer = operand.buffer
         if buffer.home is not None or buffer.parent or buffer.size != size or inside.buffer.root is buffer:
             return False
+        if buffer.depth >= _MOST_DEPTH:
+            return False
         buffer.parent, buffer.offset = inside.buffer, inside.offset
+        inside.buffer.depth = max(inside.buffer.depth, buffer.depth + 1)
         return True
 
     def emit(

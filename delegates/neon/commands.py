@@ -16,12 +16,13 @@ Reach = Callable[[Array], tuple[Array, Array]]
 class Buffer:
     """Bytes with no address yet. They lie in the scratch memory, unless they have a `home` or a `parent`."""
 
-    __slots__ = ("home", "offset", "parent", "ring_rows", "size")
+    __slots__ = ("depth", "home", "offset", "parent", "ring_rows", "size")
 
     def __init__(self, size: int, home: Array | int | None = None) -> None:
         self.size = size
         self.home = home  # a constant or a variable's storage, or a position among the bound inputs and outputs
         self.parent: Buffer | None = None  # the buffer that it is a part of
+        self.depth = 0  # of the parts within parts that it holds
         self.offset = 0  # in its parent, or else in the scratch memory
         self.ring_rows = 0  # how many rows it holds, where it lives only inside a band
 

@@ -2,6 +2,7 @@
 
 import random
 import struct
+from contextlib import suppress
 from functools import cache
 
 import numpy as np
@@ -11,8 +12,10 @@ from armlet.runtime.format.reader import parse_model
 from armlet.runtime.format.writer import serialize_model
 from armlet.runtime.graph import Quantization
 from armlet.runtime.ops.registry import own_ops
+from tests.delegates.neon.layers import image, layer, random_step
 from tests.runtime.ops.cases import all_cases
 from tests.support.command import MODEL
+from tests.support.graphs import Builder
 
 INTEGERS = (
     0,
@@ -46,7 +49,7 @@ DTYPES = ("float32", "float16", "int8", "uint8", "int16", "int32", "int64", "boo
 def mutant(number):
     """The name of its parent, its bytes, and inputs that suited the parent. Each number always gives the same one."""
     rng = random.Random(number)
-    name, model, inputs = _parent(rng.randrange(len(_cases()) + 8))
+    name, model, inputs = _parent(rng.randrange(-_NETWORKS, len(_cases())))
     if rng.random() < 0.35:
         data = bytearray(model)
         for _ in range(rng.choice((1, 1, 2, 4))):
@@ -54,24 +57,38 @@ def mutant(number):
         return name, bytes(data), inputs
     while True:
         graph = parse_model(model)
-        try:
-            for _ in range(rng.choice((1, 1, 1, 2, 3))):
-                place = rng.randrange(len(graph.subgraphs))
-                subgraph = rng.choice(_GRAPH_MUTATIONS)(rng, graph.subgraphs[place])
-                graph = graph._replace(subgraphs=_with(graph.subgraphs, place, subgraph))
+        for _ in range(rng.choice((1, 1, 1, 2, 3))):
+            graph = _mutated(rng, graph)
+        with suppress(*_UNSUITED):
             return name, serialize_model(graph), inputs
-        except _UNSUITED:
-            continue
+
+
+@np.errstate(all="ignore")
+def _mutated(rng, graph):
+    while True:
+        mutation = rng.choice(_GRAPH_MUTATIONS)
+        for _ in range(10):
+            place = rng.randrange(len(graph.subgraphs))
+            with suppress(*_UNSUITED):
+                return graph._replace(subgraphs=_with(graph.subgraphs, place, mutation(rng, graph.subgraphs[place])))
 
 
 _UNSUITED = (IndexError, ValueError, TypeError, ArithmeticError, struct.error)  # the graph has no place for that change
+_NETWORKS = 100
 _cases = cache(all_cases)
 
 
 @cache
 def _parent(index):
-    if index >= len(_cases()):
+    """A case of the op table, or else a network, whose layers the NEON delegate fuses."""
+    if index == -1:
         return MODEL.name, MODEL.read_bytes(), []
+    if index < 0:
+        g = Builder(-index)
+        x = layer(g, "CONV_2D", image(g, (1, 12, 9, 3), g.choice("int8", "uint8", "float32")), (8, 3, 3, 3))
+        for _ in range(3):
+            x = random_step(g, x)
+        return f"network {-index}", g.model(x), g.feeds(1)[0]
     model, feeds = next(_cases()[index].models())
     return _cases()[index].name, model, feeds[0]
 
@@ -154,8 +171,7 @@ def _resize_together(rng, subgraph):
 
 
 def _cast(tensor, dtype):
-    with np.errstate(all="ignore"):
-        data = None if tensor.data is None else tensor.data.real.astype(dtype)
+    data = None if tensor.data is None else tensor.data.real.astype(dtype)
     return tensor._replace(dtype=np.dtype(dtype), data=data, stored_as=None, sparsity=None)
 
 
@@ -171,6 +187,8 @@ def _retype_together(rng, subgraph):
 
 @_on_tensor
 def _requantize(rng, tensor):
+    if not tensor.quantization and rng.random() < 0.9:
+        raise ValueError
     scales, zero_points, axis = tensor.quantization or Quantization.of(0.1)
     scales, zero_points = scales.copy(), zero_points.copy()
     kind = rng.randrange(6)

@@ -10,7 +10,6 @@ import tracemalloc
 from collections import Counter
 
 import numpy as np
-import pytest
 
 from armlet.runtime import Interpreter, OpResolverType
 from armlet.runtime.format.reader import parse_model

@@ -1,6 +1,8 @@
 """Small files that ask for a great deal. Each is refused by name, before the memory or the time is spent."""
 
+import itertools
 import struct
+import sys
 import tracemalloc
 
 import flatbuffers
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 from flatbuffers import flexbuffers
 
-from armlet.runtime import Interpreter, OpResolverType, UnsupportedModelError, set_limits
+from armlet.runtime import Interpreter, OpResolverType, set_limits
 from armlet.runtime.format import options, schema
 from armlet.runtime.format.reader import read_model
 from armlet.runtime.format.sparsity import CompressedDimension, Sparsity
@@ -209,14 +211,6 @@ def test_a_mistaken_limit_changes_none(change):
     assert changed() == {}
 
 
-def test_a_subgraph_that_calls_itself_is_refused():
-    g = graphs.Builder()
-    call = {"composite_name": "again", "decomposition_subgraph_index": 0}
-    model = g.model(g.add("STABLEHLO_COMPOSITE", g.input((1,)), outputs=[g.tensor((1,), "float32")], **call))
-    with pytest.raises(UnsupportedModelError, match=r"node 0 .*subgraph 0 calls itself"):
-        graphs.interpreter(model)
-
-
 @pytest.mark.parametrize("resolver", [OpResolverType.AUTO, OpResolverType.BUILTIN_REF])
 def test_a_tensor_that_keeps_changing_size_gives_its_memory_back(limits, resolver):
     g = graphs.Builder()
@@ -246,3 +240,28 @@ def test_only_flat_custom_options_are_read():
     assert options.read_custom(detection, memoryview(flexbuffers.Dumps(given | {"other": [[1]]}))).num_classes == 1
     with pytest.raises(ValueError, match="not a flat FlexBuffers map"):
         options.read_custom(detection, memoryview(flexbuffers.Dumps(given | {"num_classes": [[1]]})))
+
+
+@pytest.mark.parametrize(("op", "shape"), [("ADD", (1, 200, 200, 1)), ("CONCATENATION", (1, 4))])
+@pytest.mark.slow
+def test_a_chain_four_times_as_long_takes_about_four_times_the_steps_to_lower(op, shape):
+    def steps(length):
+        g = graphs.Builder()
+        x = first = g.input(shape)
+        for _ in range(length):
+            x = g.add(op, x, first)
+        model, count = g.model(x), itertools.count()
+
+        def trace(*_):
+            next(count)
+            return trace
+
+        sys.settrace(trace)
+        try:
+            graphs.interpreter(model)
+        finally:
+            sys.settrace(None)
+        return next(count)
+
+    steps(2)  # for the imports
+    assert steps(1200) < 4.4 * steps(300)

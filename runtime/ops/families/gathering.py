@@ -82,8 +82,8 @@ class EmbeddingLookup(Op):
         ids, table = call.inputs
         require_integers(ids, "id")
         if call.output.dtype != table.dtype:
-            scaled = table.dtype.name in ("int8", "uint8") and call.output.dtype.kind == "f"
-            require(scaled, "its output is neither of its table's type, nor float from an 8-bit table")
+            scaled = table.dtype.name in ("int8", "uint8") and call.output.dtype == np.float32
+            require(scaled, "its output is neither of its table's type, nor float32 from an 8-bit table")
             require(not table.per_channel or table.quantization.axis == 0, "its table's scales are not by row")
 
     def prepare(self, call: Call[Any]) -> Kernel:

@@ -1,6 +1,5 @@
 import pytest
 
-from armlet.delegates.neon import bands
 from tests.delegates.neon.layers import image, layer, random_step
 from tests.delegates.neon.twins import assert_twins_agree, lowered, operators
 from tests.support.graphs import Builder

@@ -29,6 +29,8 @@ BAD_NODES = [
     ("RESHAPE", [(2, 3), [4, -1]], {}, r"'t1' fixes the shape \[4, -1\], which \[2, 3\] does not fit"),
     ("RESHAPE", [(2, 3), [-1, -1]], {}, "does not fit"),
     ("RESHAPE", [(2, 3), [-2, -3]], {}, "does not fit"),
+    ("BITCAST", [(2,)], TWO, "it has 2 outputs, not 1"),
+    ("RANK", [(2,)], {"outputs": ["int32"] * 2}, "it has 2 outputs, not 1"),
     ("SQUEEZE", [(2, 1)], {"squeeze_dims": [0]}, "not all of size 1"),
     ("EXPAND_DIMS", [(2,), 2], {}, "axis 2 is not one of 2"),
     ("TRANSPOSE", [(2, 3), [1, -1]], {}, "repeats an axis"),
@@ -134,3 +136,17 @@ def test_a_call_of_a_wrong_subgraph_is_refused(index, cause):
     g.add("STABLEHLO_COMPOSITE", x, outputs=[y], composite_name="c", decomposition_subgraph_index=index)
     with pytest.raises(UnsupportedModelError, match=cause):
         graphs.interpreter(g.model(y))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float64"])
+def test_a_quantised_table_is_scaled_only_to_float32(dtype):
+    g = graphs.Builder()
+    table = g.constant(g.random((7, 4), "int8"), quantization=(0.5, 0))
+    with pytest.raises(UnsupportedModelError, match="nor float32 from an 8-bit table"):
+        graphs.interpreter(g.model(g.add("EMBEDDING_LOOKUP", g.operand([1], "input"), table, dtype=dtype)))
+
+
+def test_an_op_is_judged_by_its_operands_and_not_by_its_version():
+    g = graphs.Builder()
+    made = graphs.interpreter(g.model(g.add("ADD", g.input((1,)), g.constant([2.0]), version=99)))
+    assert graphs.run(made, [[np.float32([1])]])[0][0].tolist() == [3]
