@@ -82,6 +82,7 @@ def boot(board: Board, port: int = 0, has_python: bool = True) -> Iterator[Runni
                 yield RunningBoard(port, folder / "ssh_config", process)
             finally:
                 process.kill()
+                process.wait()  # after Ctrl-C Popen does not, and the port would outlive this process
 
 
 def _free_port(port: int) -> int:
