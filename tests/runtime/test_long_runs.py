@@ -42,7 +42,8 @@ def held():
 
 made = load()
 inputs, outputs = made.get_input_details(), made.get_output_details()
-work = {"infer": lambda turn: infer(made, turn), "reload": lambda turn: infer(load(), turn), "resize": resize}[sys.argv[2]]
+kinds = {"infer": lambda turn: infer(made, turn), "reload": lambda turn: infer(load(), turn), "resize": resize}
+work = kinds[sys.argv[2]]
 gc.disable()
 figures = []
 for turns in (100, int(sys.argv[3])):
