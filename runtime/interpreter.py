@@ -7,7 +7,7 @@ import os
 import warnings
 import weakref
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -24,9 +24,15 @@ from armlet.runtime.scope import Scope
 if TYPE_CHECKING:
     from armlet.runtime.profiler import ProfileRecord
 
+    T = TypeVar("T")
+
 DEFAULT_DELEGATE = "neon"
 
 _NOT_READY = "Invoke called on model that is not ready. Call allocate_tensors() first"
+_VIEWS_ALIVE = (
+    "There is at least 1 reference to internal data in the interpreter, as an array or a slice of one. "
+    "Hold only the function that tensor() returns"
+)
 
 
 class OpResolverType(enum.Enum):
@@ -75,10 +81,10 @@ class Interpreter:
 
     def allocate_tensors(self) -> None:
         """Plans the model for its current input shapes. One error lists every node that cannot run."""
-        self._exclusion.run(self._allocate, self._main)
+        self._change(self._main.allocate)
 
     def invoke(self) -> None:
-        self._exclusion.run(self._run, self._main)
+        self._exclusion.alone(self._run)
 
     def cancel(self) -> bool:
         """From another thread or a signal handler: makes the call that is running the model, or allocating its
@@ -87,24 +93,16 @@ class Interpreter:
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
         """Copies `value`, which has exactly the tensor's type and shape, into an input, output or variable."""
-        with self._exclusion.briefly():
-            self._main.set(tensor_index, value)
+        self._exclusion.shared(self._main.set, tensor_index, value)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Any:
         """A copy of an input, output, constant or variable; of any tensor under `experimental_preserve_all_tensors`."""
-        with self._exclusion.briefly():
-            return (self._entry(subgraph_index) if subgraph_index else self._main).copy(tensor_index)
+        entry = self._entry(subgraph_index) if subgraph_index else self._main
+        return self._exclusion.shared(Entry.copy, entry, tensor_index)
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         """A function that gives a view of the tensor. Hold the function: `invoke()` refuses while a view is alive."""
-
-        def view() -> Array:
-            with self._exclusion.briefly():
-                holder = _View(self._main.get(tensor_index))
-                self._views.add(weakref.ref(holder, self._views.discard))
-            return np.asarray(holder)
-
-        return view
+        return lambda: self._exclusion.shared(self._view, self._main, tensor_index)
 
     def bind_tensor(self, tensor_index: int, buffer: Any) -> None:
         """Makes `buffer` the memory of an input or an output, so that `invoke()` reads or writes it with no copy.
@@ -112,23 +110,19 @@ class Interpreter:
         It is an array of the tensor's type and shape, or at least that many flat bytes, such as an `mmap`.
         The interpreter holds it until the tensor is bound again, or to None, which gives back the tensor's own memory.
         """
-        with self._exclusion.briefly():
-            self._ensure_no_views()
-            self._main.bind(tensor_index, buffer)
+        self._change(self._main.bind, tensor_index, buffer)
 
     def resize_tensor_input(self, input_index: int, tensor_size: Any, strict: bool = False) -> None:
         """Call `allocate_tensors()` next. With `strict`, only the -1 sizes of `shape_signature` may change."""
         sizes = np.asarray(tensor_size)
         if sizes.ndim != 1:
             raise ValueError(f"Shape should be 1D instead of {sizes.ndim}.")
-        with self._exclusion.briefly():
-            self._ensure_no_views()
-            self._main.resize(input_index, tuple(map(int, sizes.tolist())), strict)
+        shape = tuple(map(int, sizes.tolist()))
+        self._change(self._main.resize, input_index, shape, strict)
 
     def reset_all_variables(self) -> None:
         """Clears variable tensors, such as a fused LSTM's state. As in TensorFlow Lite, resource variables stay."""
-        with self._exclusion.briefly():
-            self._main.reset_variables()
+        self._exclusion.alone(self._main.reset_variables)
 
     def get_input_details(self) -> list[dict[str, Any]]:
         return [self._get_tensor_details(index) for index in self._main.subgraph.inputs]
@@ -156,14 +150,14 @@ class Interpreter:
 
     def delegation_report(self) -> DelegationReport:
         """Where each node runs, and why. Allocates tensors if that has not been done."""
-        report = (self._main.plan or self._exclusion.run(self._allocate, self._main)).report
+        report = (self._main.plan or self._change(self._main.allocate)).report
         return report.detached({index: called for index, called in self._scope.reports.items() if index})
 
     def profile(self) -> list[ProfileRecord]:
         """Runs the model once, as `invoke()` does, and says when each node ran. `invoke()` itself times nothing."""
         from armlet.runtime.profiler import profile
 
-        return self._exclusion.run(lambda: profile(self._ready(self._main)))
+        return self._change(lambda: profile(self._ready_plan()))
 
     # Programs written for tflite_runtime call these, though they are private there too.
     def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> dict[str, Any]:
@@ -197,25 +191,30 @@ class Interpreter:
             self._entries[subgraph_index] = Entry(self._scope, subgraph_index)
         return self._entries[subgraph_index]
 
-    def _allocate(self, entry: Entry) -> Plan:
-        self._ensure_no_views()
-        return entry.allocate()
-
-    def _run(self, entry: Entry) -> None:
-        (entry.plan if entry.plan and not self._views else self._ready(entry)).run()
-
-    def _ready(self, entry: Entry) -> Plan:
-        self._ensure_no_views()
-        if entry.plan is None:
-            raise RuntimeError(_NOT_READY)
-        return entry.plan
-
-    def _ensure_no_views(self) -> None:
+    def _run(self) -> None:
         if self._views:
-            raise RuntimeError(
-                "There is at least 1 reference to internal data in the interpreter, as an array or a slice of one. "
-                "Hold only the function that tensor() returns"
-            )
+            raise RuntimeError(_VIEWS_ALIVE)
+        (self._main.plan or self._ready_plan()).run()
+
+    def _ready_plan(self) -> Plan:
+        if self._main.plan is None:
+            raise RuntimeError(_NOT_READY)
+        return self._main.plan
+
+    def _change(self, function: Callable[..., T], *arguments: Any) -> T:
+        """Calls what may move or overwrite tensors."""
+
+        def call() -> T:
+            if self._views:
+                raise RuntimeError(_VIEWS_ALIVE)
+            return function(*arguments)
+
+        return self._exclusion.alone(call)
+
+    def _view(self, entry: Entry, index: int) -> Array:
+        holder = _View(entry.get(index))
+        self._views.add(weakref.ref(holder, self._views.discard))
+        return np.asarray(holder)
 
 
 class SignatureRunner:
@@ -234,10 +233,9 @@ class SignatureRunner:
     def __call__(self, /, **inputs: Any) -> dict[str, Any]:
         if inputs.keys() != self._inputs.keys():
             raise ValueError(f"Invalid inputs for this signature: got {sorted(inputs)}, expected {list(self._inputs)}")
-        return self._interpreter._exclusion.run(self._run, inputs)
+        return self._interpreter._change(self._run, inputs)
 
     def _run(self, inputs: dict[str, Any]) -> dict[str, Any]:
-        self._interpreter._ensure_no_views()
         for name, value in inputs.items():
             self._entry.resize(self._inputs[name], np.shape(value), strict=False)
         plan = self._entry.allocate()

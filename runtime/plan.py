@@ -83,17 +83,17 @@ class Plan:
     def run(self) -> None:
         if self.computes_in_numpy:
             with np.errstate(all="ignore"):  # overflow and NaN are results here, as they are in C
-                self._run_steps()
+                for step in self.steps:
+                    step()
+                    if self.scope.cancelled:
+                        break
         else:
-            self._run_steps()
-
-    def _run_steps(self) -> None:
-        scope = self.scope
-        for step in self.steps:
-            step()
-            if scope.cancelled:
-                break
-        scope.checkpoint()  # also with no steps, as in a loop that does nothing for ever
+            for step in self.steps:
+                step()
+                if self.scope.cancelled:
+                    break
+        if self.scope.cancelled:  # also with no steps, as in a loop that does nothing for ever
+            self.scope.checkpoint()
 
     def store(self, index: int, value: Array) -> None:
         """Copies `value` into a tensor. The caller has checked its type and shape."""

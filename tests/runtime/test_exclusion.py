@@ -51,7 +51,7 @@ def looping(made, call=None):
     made.set_tensor(0, GO_ON)
     with ThreadPoolExecutor(1) as pool:
         run = pool.submit(call or made.invoke)
-        while not made._exclusion._running and not run.done():
+        while not made._exclusion.running and not run.done():
             pass
         try:
             yield
@@ -138,7 +138,7 @@ def test_ctrl_c_ends_an_endless_loop_and_leaves_the_interpreter_usable(tmp_path)
         made.allocate_tensors()
         made.set_tensor(0, np.array(True))
         def announce():
-            while not made._exclusion._running:
+            while not made._exclusion.running:
                 pass
             print("looping", flush=True)
         threading.Thread(target=announce).start()
