@@ -101,7 +101,7 @@ def _starting_tensors(subgraph: Subgraph, inputs: Sequence[Tensor], budget: Budg
 
 def resting_value(variable: Tensor) -> int:
     """What a variable tensor holds after a reset. TensorFlow Lite uses the zero point for int8 alone."""
-    return variable.zero_point if variable.dtype == np.int8 else 0
+    return min(max(variable.zero_point, -128), 127) if variable.dtype == np.int8 else 0
 
 
 def inferred_outputs(call: Call[Op]) -> list[Tensor]:

@@ -11,7 +11,7 @@ import numpy as np
 
 from armlet.delegates.neon.builder import ProgramBuilder, signed_bias
 from armlet.delegates.neon.commands import Operand
-from armlet.delegates.neon.maps import map_values
+from armlet.delegates.neon.maps import map_node, map_values
 from armlet.runtime.graph import Array, Tensor
 from armlet.runtime.ops.base import Call
 
@@ -57,6 +57,16 @@ def lowered_as_lookup(builder: ProgramBuilder, call: Call[Any]) -> bool:
     else:
         look_up(builder, builder.tensor(origin), builder.output(call), x, table)
     return True
+
+
+def interpolate(builder: ProgramBuilder, call: Call[Any]) -> None:
+    """For an int16 function that the reference reads from 513 samples."""
+    from armlet.runtime.ops.lookup import interpolation_table
+
+    x, output = call.inputs[0], call.output
+    with np.errstate(all="ignore"):
+        table = interpolation_table(call.op.sampled(output), np.float32(x.scale), x.zero_point, output.scale)
+    map_node(builder, "s16_interpolate", call, 24, table=builder.constant(table))
 
 
 def is_uniform(tensor: Tensor) -> bool:

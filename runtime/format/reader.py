@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _START_BYTES = 256  # enough to tell what kind of file it is
+_INFINITY_BITS = 0x7F800000
 _DTYPES = [np.dtype(name) for name in schema.TENSOR_TYPES.values()]
 _STORED_AS = [None if name.lower() == held else name for name, held in schema.TENSOR_TYPES.items()]
 _OTHER_FORMATS = {  # by a pattern for how each starts
@@ -211,7 +212,8 @@ def _quantization(table: Table | None, shape: Shape) -> Quantization | None:
             axis = 0  # TFLite Micro's models give a bias the axis of its weights
         if not 0 <= axis < len(shape) or shape[axis] != len(scales):
             raise ValueError(f"its {len(scales)} scales do not fit axis {axis} of its shape {list(shape)}")
-    if not all(0 <= scale < inf for scale in scales.tolist()):
+    # Of a float's bits, a negative number's and a NaN's lie above infinity's.
+    if not (0 <= scales.item() < inf if len(scales) == 1 else scales.view("<u4").max() < _INFINITY_BITS):
         raise ValueError("it has a scale that is negative or not finite")
     return Quantization(scales, zero_points, axis)
 

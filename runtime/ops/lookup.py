@@ -30,9 +30,13 @@ class Elementwise(Op):
         """`run` for building tables: float32 in the reference's order of steps, and the same on every CPU."""
         return portably(self.run, x)
 
+    def sampled(self, output: Tensor) -> Function:
+        """What a table is made of: `portable`, with a value of the output's for where that has none."""
+        return self.portable
+
     def quantized(self, stored: Array, x: Tensor, output: Tensor) -> Array:
         """The stored results for stored inputs, which come as int64. They are saturated afterwards."""
-        return tabulated(self.portable, stored, x, output)
+        return tabulated(self.sampled(output), stored, x, output)
 
     def table(self, call: Call[Any]) -> Array:
         """The result for every 8- or 16-bit input, indexed by the input's bits as an unsigned number."""

@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable
 from functools import cache
 from importlib import import_module
+from itertools import chain
 from typing import TypeVar
 
 from armlet.runtime.format.schema import BUILTIN_OPS
@@ -13,19 +14,6 @@ from armlet.runtime.ops import families
 from armlet.runtime.ops.base import Op
 
 OpClass = TypeVar("OpClass", bound=type[Op])
-
-# Searched before the other families, since each one that is loaded adds to a board's start-up time.
-_COMMON: tuple[str, ...] = (
-    "convolution",
-    "dense",
-    "reshaping",
-    "pooling",
-    "softmax",
-    "arithmetic",
-    "quantize",
-    "activations",
-)
-_COMMON += ("joining", "reductions", "padding", "slicing", "resizing", "variables", "control_flow")
 
 _builtin: dict[str, type[Op]] = {}
 _registered: dict[str, type[Op]] = {}
@@ -55,22 +43,29 @@ def op(name: str, *, options: int = 0, options_2: int = 0, types: str = "") -> C
 def find_op(name: str) -> type[Op] | None:
     if found := _registered.get(name) or _builtin.get(name):
         return found
-    for family in _family_modules():
+    # Importing a family costs a board as much as reading thirty, so those that spell out the name go first.
+    spelled = f'"{name}"'.encode()
+    for family in chain((family for family, code in _families().items() if spelled in code), _families()):
+        import_module(family)
         if name in _builtin:
             break
-        import_module(family)
     return _builtin.get(name)
 
 
 def own_ops() -> dict[str, type[Op]]:
     """Every op that Armlet defines."""
-    for family in _family_modules():
+    for family in _families():
         import_module(family)
     return dict(sorted(_builtin.items()))
 
 
 @cache
-def _family_modules() -> list[str]:
-    present = {os.path.splitext(file)[0] for file in os.listdir(families.__path__[0]) if file.endswith((".py", ".pyc"))}
-    ordered = [name for name in _COMMON if name in present] + sorted(present - {"__init__", *_COMMON})
-    return [f"{families.__name__}.{name}" for name in ordered]
+def _families() -> dict[str, bytes]:
+    """Each one's module name, and its file's content."""
+    found = {}
+    for entry in sorted(os.scandir(families.__path__[0]), key=lambda entry: entry.name):
+        stem, _, suffix = entry.name.partition(".")
+        if suffix in ("py", "pyc") and stem != "__init__":
+            with open(entry, "rb", buffering=0) as file:
+                found[f"{families.__name__}.{stem}"] = file.read()
+    return found

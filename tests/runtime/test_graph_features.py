@@ -60,6 +60,12 @@ def test_a_run_that_fails_leaves_the_interpreter_usable():
     assert graphs.run(interpreter, [[np.int32([2, 1])]])[0][0].tolist() == [[1], [2]]
 
 
+@pytest.mark.parametrize(("zero_point", "resting"), [(-7, -7), (300, 127)])
+def test_an_int8_variable_starts_at_its_zero_point_or_as_near_as_it_can(zero_point, resting):
+    g = graphs.Builder()
+    assert graphs.interpreter(g.model(g.variable((1,), "int8", (0.5, zero_point)))).get_tensor(0).tolist() == [resting]
+
+
 def test_text_is_empty_until_it_is_set():
     g = graphs.Builder()
     interpreter = graphs.interpreter(g.model(g.add("EQUAL", g.input((2,), "S"), g.constant([b"", b"a"]))))

@@ -9,13 +9,12 @@ import numpy as np
 
 from armlet.delegates.neon.broadcasts import Values, combine, inputs_of, rank_refusal
 from armlet.delegates.neon.builder import ProgramBuilder, zero_point
-from armlet.delegates.neon.lookups import lowered_as_lookup
+from armlet.delegates.neon.lookups import interpolate, lowered_as_lookup
 from armlet.delegates.neon.lowerings import lowers
 from armlet.delegates.neon.maps import map_node, rescale, widened
 from armlet.runtime.graph import Array
 from armlet.runtime.ops.base import Call
 from armlet.runtime.ops.fixed_point import CLAMPS, limits, single_ratio
-from armlet.runtime.ops.lookup import interpolation_table
 
 _UNBOUNDED = CLAMPS["NONE"]
 
@@ -40,9 +39,7 @@ def function(builder: ProgramBuilder, call: Call[Any]) -> None:
         name = "approximate_gelu" if getattr(op, "approximate", False) else op.name.lower()
         map_node(builder, f"f32_{name}", call, 8 if name == "hard_swish" else 40)
     elif op.name == "GELU":
-        with np.errstate(all="ignore"):
-            table = interpolation_table(op.portable, np.float32(x.scale), x.zero_point, call.output.scale)
-        map_node(builder, "s16_interpolate", call, 24, table=builder.constant(table))
+        interpolate(builder, call)
     else:
         from armlet.runtime.ops.sigmoid import input_scaling
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import reduce
+from functools import cache, reduce
 from typing import Any, ClassVar
 
 import numpy as np
@@ -20,7 +20,7 @@ from armlet.runtime.ops.fixed_point import (
     single,
     single_ratio,
 )
-from armlet.runtime.ops.lookup import Elementwise, portably, tabulated
+from armlet.runtime.ops.lookup import Elementwise, Function, portably
 from armlet.runtime.ops.operands import require_same_type
 
 
@@ -108,16 +108,27 @@ class Rsqrt(Elementwise):
     def run(self, x: Array) -> Any:
         return np.float32(1) / portably(np.sqrt, x)
 
+    def sampled(self, output: Tensor) -> Function:
+        largest = np.float32(32767 * output.scale)
+        return lambda real: np.where(real > 0, self.run(real), largest)
+
     def quantized(self, stored: Array, x: Tensor, output: Tensor) -> Array:
         if x.dtype.itemsize == 2:
-            largest = np.float32(32767 * output.scale)
-            return tabulated(lambda real: np.where(real > 0, self.run(real), largest), stored, x, output)
-        from armlet.runtime.ops.fixed_functions import inverse_square_root
-
-        inverse, inverse_shift = inverse_square_root(stored - x.zero_point)
+            return super().quantized(stored, x, output)
         multiplier, shift = scalar_multiplier(1 / (single(single(math.sqrt(x.scale)) * output.scale) or math.inf))
-        steps = multiply_by_quantized(multiply_by_quantized(1, inverse, inverse_shift + 20), multiplier, shift - 20)
+        steps = multiply_by_quantized(
+            _inverse_roots().take((stored - x.zero_point).astype(np.intp), mode="clip"), multiplier, shift - 20
+        )
         return np.where(stored > x.zero_point, steps + output.zero_point, 127)
+
+
+@cache
+def _inverse_roots() -> Array:
+    """2**20 / sqrt(n), for every number of steps that an int8 has."""
+    from armlet.runtime.ops.fixed_functions import inverse_square_root
+
+    inverse, shift = inverse_square_root(np.arange(256))
+    return multiply_by_quantized(1, inverse, shift + 20)
 
 
 @op("EXP", options=33, types="float32 int8 int16")
@@ -131,9 +142,9 @@ class Log(Portable):
 
     function = np.log
 
-    def quantized(self, stored: Array, x: Tensor, output: Tensor) -> Array:
-        least = np.float32((limits(x.dtype)[0] - output.zero_point) * output.scale)
-        return tabulated(lambda real: np.where(real > 0, self.run(real), least), stored, x, output)
+    def sampled(self, output: Tensor) -> Function:
+        least = np.float32((limits(output.dtype)[0] - output.zero_point) * output.scale)
+        return lambda real: np.where(real > 0, self.run(real), least)
 
 
 @op("SIN", types="float32")

@@ -90,6 +90,22 @@ def test_depthwise_convolutions_of_any_geometry(dtype, seed):
     assert_twins_agree(g, outputs)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize(("taps", "stride"), [(5, 1), (5, 2), (7, 1), (4, 1)])
+def test_wide_depthwise_windows_at_each_count_of_pixels(dtype, taps, stride):
+    g = Builder(taps)
+    images = [image(g, (1, 3 + pixels % 4, pixels * stride, 9), dtype) for pixels in (*range(1, 14), 17)]
+    window = {"stride_h": stride, "stride_w": stride, "padding": "SAME"}
+    assert_twins_agree(g, [layer(g, "DEPTHWISE_CONV_2D", x, (1, taps, taps, 9), **window) for x in images])
+
+
+@pytest.mark.parametrize("depth", [1, 3, 8])
+def test_3d_convolutions_over_large_frames_and_on_threads(depth):
+    g = Builder(depth)
+    x, weights = g.input((2, 5, 12, 13, depth)), g.constant(g.random((3, 3, 3, depth, 9)))
+    assert_twins_agree(g, [g.add("CONV_3D", x, weights, stride_d=stride) for stride in (1, 2)], threads=(1, 3))
+
+
 @pytest.mark.parametrize("dtype", TYPES)
 def test_rows_longer_than_what_is_staged_at_a_time(dtype):
     g = Builder()

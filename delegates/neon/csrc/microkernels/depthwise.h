@@ -70,8 +70,10 @@ typedef struct {
 // One output row, from padded input rows.
 typedef struct {
     const char *group;
-    const char *const *taps;  // for the first pixel
-    int32_t tap_count, offset, input_stride;
+    const char *const *taps;     // for the first pixel
+    int32_t first_tap, end_tap;  // whole rows; the taps outside them read only padding, which float32 can leave out
+    int32_t row_taps, stride;    // in pixels, where a row's taps are neighbours; otherwise 0
+    int32_t offset, input_stride;
     char *output;
     int32_t output_stride, pixels;
     finish finish;

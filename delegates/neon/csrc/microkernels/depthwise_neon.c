@@ -1,9 +1,19 @@
 // Depthwise windows of any size. A tile of several pixels shares each load of weights.
 #include "microkernels/finish_neon.h"
-#include "microkernels/multiply_add_neon.h"
 #include "microkernels/table.h"
 
 #define EACH_PIXEL UNROLLED(i, pixels)
+
+// The inner loops are single instructions that stay in this order. Left to themselves, compilers hoist the loads until
+// they spill, add up each address anew, and use each product as soon as it is started.
+#define LOAD_D(to, from, step) __asm__ volatile("vld1.8 {%P0}, [%1], %2" : "=w"(to), "+r"(from) : "r"(step))
+#define LOAD_Q(to, from, step) __asm__ volatile("vld1.32 {%e0, %f0}, [%1], %2" : "=w"(to), "+r"(from) : "r"(step))
+#define MULTIPLY(products, x, weights) \
+    __asm__ volatile("vmull.s8 %q0, %P1, %e2" : "=w"(products) : "w"(x), "w"(weights))
+#define MULTIPLY_ON(products, x, weights) \
+    __asm__ volatile("vmlal.s8 %q0, %P1, %f2" : "+w"(products) : "w"(x), "w"(weights))
+#define WIDEN_INTO(sums, products, half) __asm__ volatile("vaddw.s16 %q0, %q0, %" half "1" : "+w"(sums) : "w"(products))
+#define MULTIPLY_ADD(sum, x, weight) __asm__ volatile("vmla.f32 %q0, %q1, %q2" : "+w"(sum) : "w"(x), "w"(weight))
 
 TEMPLATE void s8_tile(const depthwise_arguments *a, int32_t x, int pixels, int32_t kind) {
     const s8_depthwise_group *group = (const s8_depthwise_group *)a->group;
@@ -16,12 +26,13 @@ TEMPLATE void s8_tile(const depthwise_arguments *a, int32_t x, int pixels, int32
         const int8_t *second = (const int8_t *)a->taps[pair->taps[1]] + offset;
         int8x16_t weights = vld1q_s8(pair->weights[0]);
         int16x8_t products[4];
-        EACH_PIXEL products[i] = vmull_s8(vld1_s8(first + i * stride), vget_low_s8(weights));
-        EACH_PIXEL products[i] = vmlal_s8(products[i], vld1_s8(second + i * stride), vget_high_s8(weights));
-        EACH_PIXEL {
-            low[i] = vaddw_s16(low[i], vget_low_s16(products[i]));
-            high[i] = vaddw_s16(high[i], vget_high_s16(products[i]));
-        }
+        int8x8_t firsts[4], seconds[4];
+        EACH_PIXEL LOAD_D(firsts[i], first, stride);
+        EACH_PIXEL MULTIPLY(products[i], firsts[i], weights);
+        EACH_PIXEL LOAD_D(seconds[i], second, stride);
+        EACH_PIXEL MULTIPLY_ON(products[i], seconds[i], weights);
+        EACH_PIXEL WIDEN_INTO(low[i], products[i], "e");
+        EACH_PIXEL WIDEN_INTO(high[i], products[i], "f");
     } while (++pair < end);
     int8x8_t outputs[4];
     const s8_lanes first = s8_lanes_of(&group->scaling, 0), second = s8_lanes_of(&group->scaling, 4);
@@ -34,8 +45,9 @@ TEMPLATE void s8_tile(const depthwise_arguments *a, int32_t x, int pixels, int32
 TEMPLATE void s8_row(const depthwise_arguments *a, int32_t kind) {
     int32_t x = 0;
     for (; x + 4 <= a->pixels; x += 4) s8_tile(a, x, 4, kind);
-    if (x + 2 <= a->pixels) s8_tile(a, x, 2, kind), x += 2;
-    if (x < a->pixels) s8_tile(a, x, 1, kind);
+    if (x + 3 == a->pixels) s8_tile(a, x, 3, kind);
+    if (x + 2 == a->pixels) s8_tile(a, x, 2, kind);
+    if (x + 1 == a->pixels) s8_tile(a, x, 1, kind);
 }
 
 void s8_depthwise_neon(const depthwise_arguments *a) {
@@ -49,26 +61,55 @@ void s8_depthwise_neon(const depthwise_arguments *a) {
     }
 }
 
-TEMPLATE void f32_tile(const depthwise_arguments *a, int32_t x, int pixels) {
+// With `taps`, it goes through the window a row at a time, and loads each input once for all the pixels that it
+// reaches.
+TEMPLATE void f32_tile(const depthwise_arguments *a, int32_t x, int pixels, int taps, int stride) {
     const float *weights = (const float *)a->group;
-    const int32_t stride = a->input_stride, offset = a->offset + x * stride, output_stride = a->output_stride;
+    const int32_t offset = a->offset + x * a->input_stride, output_stride = a->output_stride;
+    const int32_t step = taps ? a->input_stride >> (stride - 1) : a->input_stride;
     float32x4_t sums[8];
     EACH_PIXEL sums[i] = vld1q_f32(weights);
-    const char *const *tap = a->taps, *const *end = tap + a->tap_count;
+    weights += (1 + a->first_tap) * F32_GROUP_CHANNELS;
+    const char *const *tap = a->taps + a->first_tap, *const *end = a->taps + a->end_tap;
+    const int width = taps ? taps : 1, inputs = (pixels - 1) * stride + width;
     do {
         const char *input = *tap + offset;
-        float32x4_t weight = vld1q_f32(weights += F32_GROUP_CHANNELS);
-        EACH_PIXEL sums[i] = f32_multiply_add(sums[i], vld1q_f32((const float *)(input + i * stride)), weight);
-    } while (++tap < end);
+        float32x4_t row[7];
+        float32x4_t next;
+        LOAD_Q(next, input, step);
+        UNROLLED(t, width) LOAD_Q(row[t], weights, sizeof next);
+        UNROLLED(column, inputs) {
+            const float32x4_t value = next;
+            if (column + 1 < inputs) LOAD_Q(next, input, step);
+            EACH_PIXEL {
+                const int t = column - i * stride;
+                if (t >= 0 && t < width) MULTIPLY_ADD(sums[i], value, row[t]);
+            }
+        }
+    } while ((tap += width) < end);
     f32_bound(sums, pixels, &a->finish);
     char *output = a->output + x * output_stride;
     EACH_PIXEL vst1q_f32((float *)(output + i * output_stride), sums[i]);
 }
 
-void f32_depthwise_neon(const depthwise_arguments *a) {
+TEMPLATE void f32_row(const depthwise_arguments *a, int taps, int stride) {
+    const int widest = taps > 5 ? 6 : 8;  // sums, weights and two inputs fill the 16 registers
     int32_t x = 0;
-    for (; x + 8 <= a->pixels; x += 8) f32_tile(a, x, 8);
-    if (x + 4 <= a->pixels) f32_tile(a, x, 4), x += 4;
-    if (x + 2 <= a->pixels) f32_tile(a, x, 2), x += 2;
-    if (x < a->pixels) f32_tile(a, x, 1);
+    for (; x + widest <= a->pixels; x += widest) f32_tile(a, x, widest, taps, stride);
+    if (x + 4 <= a->pixels) f32_tile(a, x, 4, taps, stride), x += 4;
+    if (x + 3 == a->pixels) f32_tile(a, x, 3, taps, stride);
+    if (x + 2 == a->pixels) f32_tile(a, x, 2, taps, stride);
+    if (x + 1 == a->pixels) f32_tile(a, x, 1, taps, stride);
+}
+
+void f32_depthwise_neon(const depthwise_arguments *a) {
+    if (a->row_taps == 5 && a->stride == 1) {
+        f32_row(a, 5, 1);
+    } else if (a->row_taps == 5 && a->stride == 2) {
+        f32_row(a, 5, 2);
+    } else if (a->row_taps == 7 && a->stride == 1) {
+        f32_row(a, 7, 1);
+    } else {
+        f32_row(a, 0, 1);
+    }
 }

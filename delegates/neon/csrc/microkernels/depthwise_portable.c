@@ -87,7 +87,7 @@ void f32_depthwise_portable(const depthwise_arguments *a) {
     for (int32_t x = 0; x < a->pixels; x++) {
         float sums[F32_GROUP_CHANNELS];
         memcpy(sums, a->group, sizeof sums);
-        for (int32_t tap = 0; tap < a->tap_count; tap++) {
+        for (int32_t tap = a->first_tap; tap < a->end_tap; tap++) {
             f32_add_tap(sums, a->taps[tap] + a->offset + x * a->input_stride, a->group, tap);
         }
         f32_store(a->output + x * a->output_stride, sums, &a->finish);

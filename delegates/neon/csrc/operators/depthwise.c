@@ -81,6 +81,15 @@ static void convolve_narrow(const task *t, void (*convolve)(const depthwise_argu
     }
 }
 
+// The taps of an output that read the image, or else one that reads padding.
+static span taps_inside(const axis *a, int32_t output) {
+    const int32_t start = output * a->stride - a->before;
+    span taps = {0, a->taps};
+    while (taps.end > 1 && start + (taps.end - 1) * a->dilation >= a->size) taps.end--;
+    while (taps.begin < taps.end - 1 && start + taps.begin * a->dilation < 0) taps.begin++;
+    return taps;
+}
+
 OPERATOR(depthwise, source input, weights; destination output; axis vertical, horizontal; row_layout layout;
          int32_t is_float, channels, group_bytes, padding; finish finish;) {
     const part own = own_part(t, p->is_float, p->channels);
@@ -91,7 +100,8 @@ OPERATOR(depthwise, source input, weights; destination output; axis vertical, ho
     const char **taps = take_pointers(&workspace, v->taps * h->taps);
     depthwise_arguments a = {
         .taps = taps,
-        .tap_count = v->taps * h->taps,
+        .row_taps = h->dilation == 1 ? h->taps : 0,
+        .stride = h->stride,
         .input_stride = h->stride * pixel_bytes,
         .output_stride = pixel_bytes,
         .pixels = h->count,
@@ -103,6 +113,9 @@ OPERATOR(depthwise, source input, weights; destination output; axis vertical, ho
         for (int32_t y = 0, tap = 0; y < v->taps; y++) {
             for (int32_t x = 0; x < h->taps; x++) taps[tap++] = w.rows[y] + x * h->dilation * pixel_bytes;
         }
+        const span inside = taps_inside(v, w.output_row);
+        a.first_tap = inside.begin * h->taps;
+        a.end_tap = inside.end * h->taps;
         char *output = row_of(t, p->output, row);
         a.group = (const char *)start_of(t, p->weights) + own.groups.begin * p->group_bytes;
         for (int32_t group = own.groups.begin; group < own.groups.end; group++, a.group += p->group_bytes) {
