@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 from armlet.runtime.graph import Array, Tensor
 from armlet.runtime.ops.base import Call
 
+__all__ = ["Delegate", "Executable", "Partition"]
+
 Span = tuple[tuple[int, ...], int, int]  # node indices, then a start on `time.monotonic_ns`'s clock and a duration
 
 _FLAG_WORDS = {"true": True, "false": False, "1": True, "0": False}

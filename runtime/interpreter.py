@@ -72,7 +72,9 @@ class Interpreter:
         if num_threads is not None and num_threads < 1:
             raise ValueError("num_threads should >= 1")
         with_default = experimental_op_resolver_type in (OpResolverType.AUTO, OpResolverType.BUILTIN)
-        delegates = _delegates(experimental_delegates or (), with_default and not experimental_preserve_all_tensors)
+        delegates = delegates_in_order(
+            experimental_delegates or (), with_default and not experimental_preserve_all_tensors
+        )
         self._scope = Scope(graph, name, delegates, num_threads or 1, experimental_preserve_all_tensors)
         self._main = Entry(self._scope, 0)
         self._entries = {0: self._main}
@@ -269,7 +271,7 @@ def _load(path: str | os.PathLike[str] | None, content: bytes | bytearray | memo
     raise ValueError("`model_path` or `model_content` must be specified.")
 
 
-def _delegates(given: Sequence[Delegate], with_default: bool) -> list[Delegate]:
+def delegates_in_order(given: Sequence[Delegate], with_default: bool) -> list[Delegate]:
     """The default delegate takes what the others leave, unless the user gave it a place and limits of its own."""
     delegates = list(given)
     for delegate in delegates:

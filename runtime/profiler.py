@@ -13,6 +13,8 @@ import numpy as np
 from armlet.runtime.delegate import Span
 from armlet.runtime.plan import Plan
 
+__all__ = ["ProfileRecord", "write_chrome_trace"]
+
 TRACE_VERSION = 1
 
 

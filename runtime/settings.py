@@ -1,14 +1,13 @@
 """How the commands run a model, as plain values that can travel to a board or into a bundle."""
 
 import os
-import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from armlet.runtime.delegate import Delegate, load_delegate
 from armlet.runtime.format.reader import read_model
-from armlet.runtime.interpreter import DEFAULT_DELEGATE, Interpreter, OpResolverType
+from armlet.runtime.interpreter import Interpreter, OpResolverType, delegates_in_order
 from armlet.runtime.scope import Scope
 
 
@@ -47,10 +46,5 @@ class Settings(NamedTuple):
 
     def scope(self, model: Path) -> Scope:
         """What lies below an interpreter, whose API can neither profile a signature nor report on one."""
-        graph, delegates = read_model(model), self.load_delegates()
-        if self.default_delegate and DEFAULT_DELEGATE not in self.delegates:
-            try:
-                delegates.append(load_delegate(DEFAULT_DELEGATE))
-            except ValueError as error:
-                warnings.warn(f"{error}\nRunning on the NumPy kernels, which are much slower", stacklevel=2)
+        graph, delegates = read_model(model), delegates_in_order(self.load_delegates(), self.default_delegate)
         return Scope(graph, os.fspath(model), delegates, self.threads)

@@ -143,3 +143,10 @@ def test_every_relative_link_resolves():
     links = [(page, *link) for page, text in PAGES.items() for link in re.findall(pattern, FENCE.sub("", text))]
     assert links
     assert [link for link in links if not resolves(*link)] == []
+
+
+def test_every_test_that_the_manual_names_exists():
+    named = set(re.findall(r"`(test_\w+)`", "".join(PAGES.values())))
+    source = "".join(path.read_text(encoding="utf-8") for path in CHECKOUT.glob("tests/**/test_*.py"))
+    assert named
+    assert named - set(re.findall(r"def (test_\w+)", source)) == set()

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 LAYER_TYPES = "float32 int8 uint8 int16"
 _MOST_INT16_TAPS = 511  # so that the sum over one input channel always fits int32
+_WIDEST_BIAS = 2**47
 
 
 def layer_refusal(call: Call[Weighted]) -> str | None:
@@ -28,6 +29,8 @@ def layer_refusal(call: Call[Weighted]) -> str | None:
         return "its C kernel for int16 takes symmetric int8 weights"
     if call.output.dtype.itemsize == 2 and weights.ndim == 4 and weights.shape[1] * weights.shape[2] > _MOST_INT16_TAPS:
         return f"its C kernel for int16 takes at most {_MOST_INT16_TAPS} taps"
+    if bias and bias.dtype.itemsize == 8 and not -_WIDEST_BIAS < bias.value.min() <= bias.value.max() < _WIDEST_BIAS:
+        return "its bias is wider than the 48 bits that int16 sums have"
     return None
 
 

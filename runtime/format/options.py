@@ -33,7 +33,7 @@ SCALARS = {
     "DType": Scalar("<b", choices=tuple(np.dtype(name) for name in TENSOR_TYPES.values())),
 }
 SCALARS["IndexType"] = SCALARS["DType"]._replace(absent=TYPE_NAMES.index("INT32"))
-VECTORS = {"Ints": "<i4", "Longs": "<i8", "Floats": "<f4"}
+VECTORS = {"Ints": "<i4", "Floats": "<f4"}
 
 
 def read_builtin(op_type: type[Op], table: Table | None) -> Op:

@@ -20,7 +20,6 @@ Byte = int  # an enumeration, by its number
 IndexType = DType  # int32 where the file leaves it out
 Long = int
 Ints = tuple[int, ...]
-Longs = tuple[int, ...]
 Floats = tuple[float, ...]
 
 PADDINGS = ("SAME", "VALID")
@@ -78,6 +77,5 @@ CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "Byte": _integer,
     "Long": _integer,
     "Ints": _integers,
-    "Longs": _integers,
     "Floats": lambda values: tuple(map(float, values)),
 }

@@ -43,11 +43,17 @@ def test_delegates_and_their_options_come_from_the_command_line():
     assert "\n  CONV_2D (node 0, 3, 5)" in output(*RUN, "--delegate", "neon,exclude_ops=CONV_2D,MEAN")
 
 
-@pytest.mark.parametrize("board", ["raspberrypi2", "beaglebone-black", "sama5d3", "raspberrypi4"])
-def test_an_emulated_board_gives_the_hosts_integers(tmp_path, board):
+@pytest.mark.parametrize(
+    ("board", "distribution"),
+    [
+        *((name, "bookworm") for name in ("raspberrypi2", "beaglebone-black", "sama5d3", "raspberrypi4")),
+        ("imx6q", "trixie"),
+    ],
+)
+def test_an_emulated_board_gives_the_hosts_integers(tmp_path, board, distribution):
     (tmp_path / "_cffi_backend.py").write_text("raise SystemExit('a file of the user shadowed a module')")
     output(*RUN, "--output", tmp_path / "host.npz")
-    printed = output(*RUN, "--output", "board.npz", "--board", board, cwd=tmp_path)
+    printed = output(*RUN, "--output", "board.npz", "--board", board, "--distribution", distribution, cwd=tmp_path)
     assert f"On {board} (emulated):\nneon: " in printed
     assert scores(tmp_path / "board.npz") == scores(tmp_path / "host.npz")
 

@@ -164,6 +164,14 @@ def test_dynamic_range_rescaling_below_at_and_above_its_tiles(asymmetric, rows, 
     assert_twins_agree(g, g.add("FULLY_CONNECTED", x, weights, bias, asymmetric_quantize_inputs=asymmetric))
 
 
+@pytest.mark.parametrize(("bias", "place"), [(2**47 - 1, "neon"), (2**63 - 1, "numpy"), (-(2**63), "numpy")])
+def test_a_bias_that_could_overflow_64_bits_stays_on_numpy(bias, place):
+    g = Builder()
+    weights = g.constant(np.int8([[1, 1]]), quantization=(0.01, 0))
+    output = g.add("FULLY_CONNECTED", g.input((1, 2), "int16"), weights, g.constant(np.int64([bias])))
+    assert [node.runs_on for node in interpreter(g.model(output)).delegation_report().nodes] == [place]
+
+
 def test_a_cell_whose_weights_are_variables_stays_on_numpy():
     g = Builder()
     operands = g.variable((4, 3)), g.constant(g.random((4, 4))), g.constant(g.random([4])), g.variable((1, 4))
