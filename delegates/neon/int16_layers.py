@@ -38,7 +38,9 @@ def lower_int16_products(
     _finish(builder, call, sums, len(starts))
 
 
-def lower_int16_depthwise(builder: ProgramBuilder, call: Call[Any], source: Operand, sweep: Sweep) -> None:
+def lower_int16_depthwise(
+    builder: ProgramBuilder, call: Call[Any], source: Operand, sweep: Sweep, weights: Array
+) -> None:
     channels, across = sweep.channels, sweep.horizontal
     run = min(max(_RUN_ITEMS // channels, 1), across.count) if across.stride == 1 else 1
     layout, sums = sweep.row_layout(2, channels, False), builder.scratch(4 * call.output.size)
@@ -49,7 +51,7 @@ def lower_int16_depthwise(builder: ProgramBuilder, call: Call[Any], source: Oper
         work=4 * call.op.work(call),
         workspace_bytes=sweep.workspace_bytes(layout),
         input=sweep.input_rows(source, 2),
-        weights=builder.constant(np.tile(call.inputs[1].value.astype(np.int16), run)),
+        weights=builder.constant(np.tile(weights.astype(np.int16), run)),
         output=sums.by_rows(4 * across.count * channels),
         vertical=sweep.vertical,
         horizontal=across,

@@ -73,12 +73,12 @@ def lower_products(
         PackedProduct(builder, product, arithmetic.of_channels(product.channels)).emit(source, output)
 
 
-def lower_depthwise(builder: ProgramBuilder, call: Call[Any], source: Operand, sweep: Sweep) -> None:
-    weights = call.inputs[1].value
+def lower_depthwise(builder: ProgramBuilder, call: Call[Any], source: Operand, sweep: Sweep, weights: Array) -> None:
+    """`weights` are [1, row, column, channel]."""
     if call.output.dtype.itemsize == 2:
         from armlet.delegates.neon.int16_layers import lower_int16_depthwise
 
-        lower_int16_depthwise(builder, call, source, sweep)
+        lower_int16_depthwise(builder, call, source, sweep, weights)
         return
     if call.output.dtype.kind == "f" and weights.dtype.kind != "f":  # too few products to repay the trip through int8
         from armlet.delegates.neon.dynamic_range import dequantized_weights, rounded_to_steps

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from armlet.runtime.graph import Array
-from armlet.runtime.ops.fixed_point import rounding_shift_right
+from armlet.runtime.ops.fixed_point import rounding_shift_right, within
 
 
 def product(a: Any, b: Any, bits: int = 32) -> Array:
@@ -22,7 +22,7 @@ def product(a: Any, b: Any, bits: int = 32) -> Array:
 
 def saturating_shift_left(x: Any, shift: Any, bits: int = 32) -> Array:
     top = 1 << bits - 1
-    return np.asarray(np.clip(np.asarray(x, np.int64) << shift, -top, top - 1))
+    return within(np.asarray(x, np.int64) << shift, -top, top - 1)
 
 
 def bit_length(x: Any) -> Array:

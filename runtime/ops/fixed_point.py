@@ -38,8 +38,13 @@ def limits(dtype: DType) -> tuple[int, int]:
     return (0, count - 1) if dtype.kind == "u" else (-count // 2, count // 2 - 1)
 
 
+def within(x: Any, least: float, most: float) -> Array:
+    """`np.clip`, whose checks in NumPy 1 cost a board more than clipping a table does."""
+    return np.asarray(np.minimum(np.maximum(x, least), most))
+
+
 def saturate(x: Any, dtype: DType) -> Array:
-    return np.asarray(np.clip(x, *limits(dtype))).astype(dtype)
+    return within(x, *limits(dtype)).astype(dtype)
 
 
 def divide_toward_zero(x: Any, divisor: Any) -> Array:
@@ -90,15 +95,19 @@ def rounding_high_multiply(x: Any, multiplier: Any) -> Array:
 
 def rounding_shift_right(x: Any, shift: Any) -> Array:
     """x / 2**shift with ties away from zero. Gives int64."""
-    x, shift = np.asarray(x, np.int64), np.asarray(shift, np.int64)
+    x = np.asarray(x, np.int64)
+    if type(shift) is int:
+        return np.asarray((x + (1 << shift - 1) - (x < 0)) >> shift) if shift > 0 else x
+    shift = np.asarray(shift, np.int64)
     half = (np.ones_like(shift) << shift) >> 1
     return np.asarray((x + half - ((x < 0) & (shift > 0))) >> shift)
 
 
 def multiply_by_quantized(x: Any, multiplier: Any, shift: Any) -> Array:
     """Scales int32 values with the reference's two roundings. Gives int64."""
-    raised = (np.asarray(x, np.int64) << np.maximum(shift, 0)).astype(np.int32)  # wraps, as it does in C
-    return rounding_shift_right(rounding_high_multiply(raised, multiplier), np.maximum(-np.asarray(shift), 0))
+    left = max(shift, 0) if type(shift) is int else np.maximum(shift, 0)
+    raised = (np.asarray(x, np.int64) << left).astype(np.int32)  # wraps, as it does in C
+    return rounding_shift_right(rounding_high_multiply(raised, multiplier), left - shift)
 
 
 def multiply_wide(x: Any, multiplier: Any, shift: Any) -> Array:
@@ -124,7 +133,7 @@ def requantize(
     step = _BLOCK // rows.shape[1] + 1
     for start in range(0, len(rows), step):
         scaled = multiply(rows[start : start + step], multiplier, shift)
-        result[start : start + step] = np.clip(scaled + output.zero_point, low, high)
+        result[start : start + step] = within(scaled + output.zero_point, low, high)
     return result.reshape(sums.shape)
 
 
@@ -149,7 +158,7 @@ def activation_range(activation: str, output: Tensor) -> tuple[Any, Any]:
 def clamp(x: Array, activation: str, output: Tensor) -> Array:
     """Applies a fused activation to values in the output's own units. Even NONE makes an infinity finite."""
     low, high = activation_range(activation, output)
-    return np.asarray(np.clip(x, max(low, -FLOAT32_MAX), min(high, FLOAT32_MAX)))
+    return within(x, max(low, -FLOAT32_MAX), min(high, FLOAT32_MAX))
 
 
 def require_clamp(activation: str) -> None:

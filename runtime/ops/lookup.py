@@ -57,7 +57,9 @@ def tabulated(function: Function, stored: Array, x: Tensor, output: Tensor) -> A
     if x.dtype.itemsize == 2:
         return interpolate(interpolation_table(function, np.float32(x.scale), x.zero_point, output.scale), stored)
     real = function((stored - x.zero_point).astype(np.float32) * np.float32(x.scale))
-    return np.asarray(np.nan_to_num(round_half_away(real * np.float32(1 / output.scale))) + output.zero_point)
+    steps = round_half_away(real * np.float32(1 / output.scale))
+    steps[np.isnan(steps)] = 0
+    return np.asarray(steps + output.zero_point)
 
 
 def portably(function: Function, x: Array) -> Array:

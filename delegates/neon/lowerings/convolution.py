@@ -21,6 +21,9 @@ def convolution(builder: ProgramBuilder, call: Call[Conv2D]) -> None:
     source, sweep = sweep_before_padding(builder, call)
     weights = call.inputs[1].value
     channels, depth = len(weights), weights.shape[3]
+    if depth == 1 < channels == sweep.channels:  # how Keras writes a depthwise layer that was given as groups
+        lower_depthwise(builder, call, source, sweep, weights.transpose(3, 1, 2, 0))
+        return
     products = [Product(sweep, weights)]
     if (groups := sweep.channels // depth) > 1:
         parts = [slice(group * channels // groups, (group + 1) * channels // groups) for group in range(groups)]
@@ -43,7 +46,7 @@ def depthwise(builder: ProgramBuilder, call: Call[DepthwiseConv2D]) -> None:
             builder, source, sweep, weights.shape[3] // sweep.channels, call.inputs[0].dtype.itemsize
         )
         sweep = sweep._replace(channels=weights.shape[3])
-    lower_depthwise(builder, call, source, sweep)
+    lower_depthwise(builder, call, source, sweep, weights)
 
 
 def _repeat_channels(builder: ProgramBuilder, source: Operand, sweep: Sweep, times: int, itemsize: int) -> Operand:

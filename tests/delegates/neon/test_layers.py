@@ -4,6 +4,7 @@ import pytest
 from tests.delegates.neon.layers import FINISHES, FLOAT_FINISHES, SPREADS, image, layer
 from tests.delegates.neon.twins import assert_twins_agree, operators
 from tests.support.graphs import Builder, interpreter
+from tests.support.layers import layer_input, layer_operands
 
 TYPES = ["int8", "uint8", "float32"]
 VARIANTS = [(dtype, spread, finish) for dtype in TYPES[:2] for spread in SPREADS for finish in FINISHES]
@@ -97,6 +98,17 @@ def test_wide_depthwise_windows_at_each_count_of_pixels(dtype, taps, stride):
     images = [image(g, (1, 3 + pixels % 4, pixels * stride, 9), dtype) for pixels in (*range(1, 14), 17)]
     window = {"stride_h": stride, "stride_w": stride, "padding": "SAME"}
     assert_twins_agree(g, [layer(g, "DEPTHWISE_CONV_2D", x, (1, taps, taps, 9), **window) for x in images])
+
+
+@pytest.mark.parametrize("dtype", [*TYPES, "int16", "hybrid"])
+@pytest.mark.parametrize("taps", [3, 7])
+def test_a_group_for_each_channel_is_a_depthwise_layer(dtype, taps):
+    g = Builder(taps)
+    x = layer_input(g, dtype, (1, 6, 7, 10))
+    weights, bias, quantization = layer_operands(g, dtype, x, (10, taps, taps, 1))
+    output = g.add("CONV_2D", x, weights, bias, quantization=quantization)
+    assert any("depthwise" in name for name in operators(g, output))
+    assert_twins_agree(g, output)
 
 
 @pytest.mark.parametrize("depth", [1, 3, 8])

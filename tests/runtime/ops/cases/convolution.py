@@ -32,6 +32,12 @@ def grouped_conv_2d(g, kind):
     return convolve(g, "CONV_2D", kind, groups * depth, (groups * g.randint(1, 5), depth), g.choice(False, True))
 
 
+@case(kind="float32 int8 int16 hybrid")
+def conv_2d_with_a_group_for_each_channel(g, kind):
+    groups = g.randint(2, 19)
+    return convolve(g, "CONV_2D", kind, groups, (groups, 1), g.choice(False, True))
+
+
 @case(kind=KINDS.replace(" int16_bias32", ""), multiplier=[1, 3])
 def depthwise_conv_2d(g, kind, multiplier):
     depth, dilated = g.randint(2, 19), g.choice(False, False, True)
