@@ -13,6 +13,7 @@ from armlet.delegates.neon.layers import bias_of
 from armlet.delegates.neon.products import PackedProduct, Product
 from armlet.delegates.neon.weights import Arithmetic
 from armlet.delegates.neon.windows import Sweep
+from armlet.runtime.graph import Array
 from armlet.runtime.ops.base import Call
 
 _MOST_MAGNITUDE = 2**16 - 1  # of the weights in one sum, so that it fits int32 with any inputs
