@@ -14,7 +14,7 @@ BIN := $(VENV)/bin
 FOLDERS := boards cli cross delegates runtime toolchains
 C_FILES = $(shell git ls-files --cached --others --exclude-standard '*.c' '*.h')
 PYTEST := -q -n auto
-EMULATED := $(PYTEST) -m "not slow"
+EMULATED := $(PYTEST) -m "not slow" --mutants 100
 
 # Installs the Debian packages behind the given names of cross/requirements.py, if any is missing.
 system = @command=$$($(PYTHON) -m cross.requirements $(1)) && { [ -z "$$command" ] || { echo "$$command"; sh -c "$$command"; }; }

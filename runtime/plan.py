@@ -59,7 +59,7 @@ class Plan:
             self.delegated[position].bind(self.values) if group.delegate else kernel_step(group.calls[0], self.values)
             for position, group in enumerate(groups)
         ]
-        self.computes_in_numpy = any(not group.delegate and group.outputs for group in groups)
+        self.computes_in_numpy = any(not g.delegate and g.outputs and g.calls[0].op.computes for g in groups)
         # Folded weights that a delegate has packed are let go here.
         self.tensors = [
             tensor if value is not None or tensor.data is None or tensor is stored else tensor._replace(data=None)

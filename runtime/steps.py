@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from armlet.runtime.graph import Array, KnownOnlyAtRunTime, Shape
 from armlet.runtime.limits import Budget, LimitError
 from armlet.runtime.ops.base import Call, Kernel, Op
@@ -46,7 +44,7 @@ class KernelStep:
                 elif result.shape != tensor.shape:
                     raise ValueError(f"its kernel gave the shape {list(result.shape)}, not {list(tensor.shape)}")
                 elif not tensor.constant:
-                    np.copyto(values[index], result)
+                    values[index][...] = result
         except _FAILURES as error:
             raise RuntimeError(f"Node {call.index} ({call.op.name}) failed: {error}") from error
 
@@ -96,4 +94,4 @@ def kernel_step(call: Call[Op], values: Values) -> Step:
         step.prepare()
     except _FAILURES as error:
         raise RuntimeError(f"Node {call.index} ({call.op.name}) cannot run: {error}") from error
-    return step
+    return step if call.op.computes or call.inputs or call.outputs else step.kernel  # CALL_ONCE has nothing to pass

@@ -22,7 +22,7 @@ INTERNAL = {  # members that only Armlet's own modules use
     "Delegate": "option_names",
     "Model": "__init__",
     "Normalization": "require_valid",
-    "Op": "attribute_kinds check_arity custom custom_layout first_version infer options_table replacement "
+    "Op": "attribute_kinds check_arity computes custom custom_layout first_version infer options_table replacement "
     "takes_any_shapes usual_outputs validate",
     "UnsupportedModelError": "listing",
     "Value": "__init__",

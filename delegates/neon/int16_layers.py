@@ -15,6 +15,7 @@ from armlet.delegates.neon.weights import Arithmetic
 from armlet.delegates.neon.windows import Sweep
 from armlet.runtime.graph import Array
 from armlet.runtime.ops.base import Call
+from armlet.runtime.ops.fixed_point import short_multiplier
 
 _MOST_MAGNITUDE = 2**16 - 1  # of the weights in one sum, so that it fits int32 with any inputs
 _RUN_ITEMS = 256
@@ -69,8 +70,7 @@ def _finish(builder: ProgramBuilder, call: Call[Any], sums: Operand, parts: int)
     scaling[:, 0] = 0 if bias is None else bias
     scaling[:, 1], scaling[:, 2] = call.op.multipliers(call)
     if is_wide:
-        scaling[:, 1] = np.minimum((scaling[:, 1] + 2**15) >> 16, 2**15 - 1)
-        scaling[:, 2] = np.maximum(15 - scaling[:, 2], 1)
+        scaling[:, 1], scaling[:, 2] = short_multiplier(scaling[:, 1], scaling[:, 2])
     low, high = builder.clamp(call, call.op.fused_activation())
     builder.emit(
         "s16_finish",

@@ -64,6 +64,7 @@ class Op:
     typed_input: ClassVar[int] = 0
     stateful: ClassVar[bool] = False  # has side effects or reads them, so it is never folded or reordered
     takes_any_shapes: ClassVar[bool] = False  # its `infer` and its one kernel cope with inputs that are `dynamic`
+    computes: ClassVar[bool] = True  # its kernel does arithmetic of its own, and does not only run other subgraphs
     first_version: ClassVar[int] = 1  # the lowest that TensorFlow Lite accepts, for new nodes
     custom_layout: ClassVar[str] = ""  # a struct format, for a custom op whose options are no FlexBuffers map
     attribute_kinds: ClassVar[dict[str, str]] = {}

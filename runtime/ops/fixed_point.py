@@ -110,10 +110,15 @@ def multiply_by_quantized(x: Any, multiplier: Any, shift: Any) -> Array:
     return rounding_shift_right(rounding_high_multiply(raised, multiplier), left - shift)
 
 
+def short_multiplier(multiplier: Any, shift: Any) -> tuple[Array, Array]:
+    """The multiplier cut to 16 bits, and the right shift that goes with it, as int64."""
+    short = np.minimum((np.asarray(multiplier, np.int64) + 2**15) >> 16, 2**15 - 1)
+    return short, np.maximum(15 - np.asarray(shift, np.int64), 1)
+
+
 def multiply_wide(x: Any, multiplier: Any, shift: Any) -> Array:
     """Scales the 48-bit sums of int16 kernels: the multiplier is cut to 16 bits, and ties go upward. Gives int64."""
-    short = np.minimum((np.asarray(multiplier, np.int64) + 2**15) >> 16, 2**15 - 1)
-    right = np.maximum(15 - np.asarray(shift, np.int64), 1)
+    short, right = short_multiplier(multiplier, shift)
     return np.asarray((((np.asarray(x, np.int64) * short) >> (right - 1)) + 1) >> 1)
 
 

@@ -12,6 +12,7 @@ from armlet.delegates.neon.maps import as_int32, map_values, prefix, rescale
 from armlet.runtime.graph import Shape, Tensor
 from armlet.runtime.ops.base import Call
 from armlet.runtime.ops.families.reductions import reduced_axes
+from armlet.runtime.ops.fixed_point import short_multiplier
 
 _FOLDS = {"REDUCE_MAX": "max", "REDUCE_ANY": "max", "REDUCE_MIN": "min", "REDUCE_ALL": "min", "REDUCE_PROD": "product"}
 
@@ -46,13 +47,34 @@ def total(builder: ProgramBuilder, call: Call[Any]) -> None:
 
 
 @lowers("REDUCE_MAX", "REDUCE_MIN", "REDUCE_ANY", "REDUCE_ALL", refusal=_axes_refusal)
-@lowers("REDUCE_PROD", types="float32 int32 int64", refusal=_axes_refusal)
 def fold(builder: ProgramBuilder, call: Call[Any]) -> None:
     x, source, passes = call.inputs[0], builder.input(call), _passes(call)
     operator, itemsize = f"{prefix(x.dtype)}_reduce_{_FOLDS[call.op.name]}", x.dtype.itemsize
     for step in passes:
         output = builder.output(call) if step is passes[-1] else builder.scratch(step[0] * step[2] * itemsize)
         source = _reduce(builder, operator, source, output, x, itemsize, step)
+
+
+def _product_refusal(call: Call[Any]) -> str | None:
+    if call.output.dtype.itemsize >= 4 or not call.inputs[1].constant:
+        return _axes_refusal(call)
+    if not call.op.rescales(call):
+        return f"its {call.output.dtype} values have no scale"
+    return "its C kernel takes quantised values only along neighbouring axes" if _passes(call)[1:] else None
+
+
+@lowers("REDUCE_PROD", refusal=_product_refusal)
+def product(builder: ProgramBuilder, call: Call[Any]) -> None:
+    x = call.inputs[0]
+    if x.dtype.itemsize >= 4:
+        fold(builder, call)
+        return
+    multiplier, shift = short_multiplier(*call.op.factor_multiplier(call))
+    scaling = {"multiplier": multiplier, "shift": shift, "output_zero_point": call.output.zero_point}
+    operator, source, output = f"{prefix(x.dtype)}_reduce_product", builder.input(call), builder.output(call)
+    _reduce(
+        builder, operator, source, output, x, x.dtype.itemsize, _passes(call)[0], zero_point=x.zero_point, **scaling
+    )
 
 
 @lowers("ARG_MAX", "ARG_MIN", types="float32 int8 uint8 int16 int32 bool", refusal=_axes_refusal)

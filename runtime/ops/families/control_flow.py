@@ -14,6 +14,7 @@ from armlet.runtime.ops.base import Kernel
 class Caller(Op):
     stateful = True
     takes_any_shapes = True
+    computes = False
 
     def dtype(self, *inputs: Tensor) -> None:
         return None

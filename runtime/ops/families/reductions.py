@@ -116,11 +116,14 @@ class ReduceProd(Rescaling):
 
     function = np.multiply
 
+    def factor_multiplier(self, call: Call[Any]) -> Multiplier:
+        return scalar_multiplier(call.inputs[0].scale / call.output.scale ** (1 / max(self.count(call), 1)))
+
     def prepare(self, call: Call[Any]) -> Kernel:
         if not self.rescales(call):
             return self.run
         source, output, count = call.inputs[0], call.output, self.count(call)
-        multiplier = scalar_multiplier(source.scale / output.scale ** (1 / max(count, 1)))
+        multiplier = self.factor_multiplier(call)
 
         def kernel(x: Array, axes: Array) -> Array:
             reduced = reduced_axes(axes, x.ndim)

@@ -49,6 +49,11 @@ static inline int32_t rescaled(int32_t x, rescaling r) {
     return within(times_factor(x, r.by), r.low - r.zero_point, r.high - r.zero_point) + r.zero_point;
 }
 
+// The one rounding of 64-bit sums, by a 16-bit multiplier: `multiply_wide` in runtime/ops/fixed_point.py.
+static inline int64_t times_short_factor(int64_t x, uint32_t multiplier, int right_shift) {
+    return (((int64_t)((uint64_t)x * multiplier) >> (right_shift - 1)) + 1) >> 1;
+}
+
 // An int16 value's result in a table of 513 samples: `interpolate` in runtime/ops/lookup.py.
 static inline int32_t interpolated(const int16_t *table, int32_t x) {
     const int16_t *below = table + 256 + (x >> 7);

@@ -34,7 +34,7 @@ typedef struct {
 // Where the bias is 64 bits wide the reference rounds once, with a 16-bit multiplier that `scaling` already holds, and
 // a right shift. Otherwise it rounds twice, as for int8.
 static inline int64_t scaled(int64_t sum, channel_scaling s, bool is_wide) {
-    if (is_wide) return (((int64_t)((uint64_t)sum * (uint32_t)s.multiplier) >> ((int)s.shift - 1)) + 1) >> 1;
+    if (is_wide) return times_short_factor(sum, (uint32_t)s.multiplier, (int)s.shift);
     int32_t raised = s.shift > 31 ? 0 : (int32_t)((uint32_t)sum << (s.shift > 0 ? s.shift : 0));
     int64_t product = ((int64_t)raised * (int32_t)s.multiplier + (1 << 30)) >> 31;
     return s.shift >= 0 ? product : (product + ((int64_t)1 << (-s.shift - 1)) - (product < 0)) >> -s.shift;
