@@ -13,8 +13,6 @@ from armlet.runtime.shapes import OPERAND_ERRORS, require_room, results_of
 Step = Callable[[], object]
 Values = list[Any]  # an array for each tensor, and a last None that the index of an absent input selects
 
-_FAILURES = (*OPERAND_ERRORS, LimitError)
-
 
 def keep_copy(values: Values, index: int, value: Array, budget: Budget) -> None:
     """Stores a tensor whose size is known only at run time, and so has no place in the arena."""
@@ -45,7 +43,8 @@ class KernelStep:
                     raise ValueError(f"its kernel gave the shape {list(result.shape)}, not {list(tensor.shape)}")
                 elif not tensor.constant:
                     values[index][...] = result
-        except _FAILURES as error:
+        except (*OPERAND_ERRORS, RuntimeError) as error:  # a subgraph's error gains the node that called it
+            call.scope.checkpoint()
             raise RuntimeError(f"Node {call.index} ({call.op.name}) failed: {error}") from error
 
     def kernel_for(self, inputs: list[Array | None]) -> Kernel:
@@ -92,6 +91,6 @@ def kernel_step(call: Call[Op], values: Values) -> Step:
     step = (DynamicKernelStep if dynamic and not call.op.takes_any_shapes else KernelStep)(call, values)
     try:
         step.prepare()
-    except _FAILURES as error:
+    except (*OPERAND_ERRORS, LimitError) as error:
         raise RuntimeError(f"Node {call.index} ({call.op.name}) cannot run: {error}") from error
     return step if call.op.computes or call.inputs or call.outputs else step.kernel  # CALL_ONCE has nothing to pass

@@ -13,7 +13,7 @@ import numpy as np
 from armlet.delegates.neon import library
 from armlet.delegates.neon.commands import Buffer, Command, Operand
 from armlet.runtime.delegate import Partition
-from armlet.runtime.graph import Tensor
+from armlet.runtime.graph import Array, Tensor
 from armlet.runtime.ops.base import Call
 from armlet.runtime.ops.fixed_point import activation_range
 
@@ -80,10 +80,13 @@ class ProgramBuilder:
         return Operand(Buffer(size))
 
     def constant(self, array: Any) -> Operand:
-        """Also for a variable's storage: the array is used where it lies."""
         array = np.asarray(array, order="C")
         if array.flags.writeable:  # made for this program, and no view of the file
             self._budget.hold(array.nbytes)
+        return self.stored(array)
+
+    def stored(self, array: Array) -> Operand:
+        """A tensor's own value or a variable's storage, used where it lies."""
         return Operand(Buffer(array.nbytes, array))
 
     def writer(self, call: Call[Any], position: int = 0) -> Call[Any] | None:
@@ -190,7 +193,7 @@ class ProgramBuilder:
     def _bring_in(self, index: int) -> Operand:
         tensor = self.tensors[index]
         if tensor.data is not None:
-            return self.constant(tensor.data ^ np.uint8(128) if signed_bias(tensor) else tensor.data)
+            return self.constant(tensor.data ^ np.uint8(128)) if signed_bias(tensor) else self.stored(tensor.data)
         bound = Operand(Buffer(tensor.nbytes, self._positions[index]))
         return self._flip(bound, self.scratch(tensor.nbytes), tensor) if signed_bias(tensor) else bound
 

@@ -51,7 +51,8 @@ class NeonDelegate(Delegate):
         return lowering.refusal(call)
 
     def compile(self, partition: Partition) -> Executable:
-        groups = lower(partition)
+        with np.errstate(all="ignore"):  # overflow and NaN are results in a table, as they are in a run
+            groups = lower(partition)
         bound = len(partition.inputs) + len(partition.outputs)
         return Program(groups, bound, lay_out(groups), self._table, partition.calls[0].scope.checkpoint)
 

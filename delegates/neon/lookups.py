@@ -45,8 +45,7 @@ def lowered_as_lookup(builder: ProgramBuilder, call: Call[Any]) -> bool:
         elif arguments[position] is None:
             arguments[position] = every_value(x)
     try:
-        with np.errstate(all="ignore"):
-            results = np.asarray(call.op.prepare(call)(*arguments)).astype(output.dtype)
+        results = np.asarray(call.op.prepare(call)(*arguments)).astype(output.dtype)
     except ValueError:
         return False  # some value has no result, and must fail only if it comes
     if not x.is_variable:  # which could change before a later node reads it
@@ -64,8 +63,7 @@ def interpolate(builder: ProgramBuilder, call: Call[Any]) -> None:
     from armlet.runtime.ops.lookup import interpolation_table
 
     x, output = call.inputs[0], call.output
-    with np.errstate(all="ignore"):
-        table = interpolation_table(call.op.sampled(output), np.float32(x.scale), x.zero_point, output.scale)
+    table = interpolation_table(call.op.sampled(output), np.float32(x.scale), x.zero_point, output.scale)
     map_node(builder, "s16_interpolate", call, 24, table=builder.constant(table))
 
 

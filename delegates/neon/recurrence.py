@@ -106,6 +106,6 @@ def cell_parameters(
         "projected": project(builder, call, of_input),
         "matrix": of_hidden.packed,
         "output": builder.output(call),
-        "hidden": builder.constant(hidden.data),
+        "hidden": builder.stored(hidden.data),
         "sequence": (times, batch, units, *((batch, 1) if getattr(call.op, "time_major", False) else (1, times))),
     }

@@ -11,6 +11,8 @@ from armlet.runtime.format.tables import aligned
 from armlet.runtime.graph import Array, Tensor
 from armlet.runtime.limits import Budget
 
+_BYTES_PER_OBJECT = 128  # what Python takes for each string and its offset, until they are in an array
+
 
 def decode(tensor: Tensor, stored: memoryview, budget: Budget) -> Array:
     """A read-only array: a view of `stored` unless that is sparse, bit-packed, text or misaligned."""
@@ -56,6 +58,7 @@ def _decode_strings(stored: memoryview, budget: Budget) -> Array:
     count = int(np.frombuffer(stored, "<u4", 1)[0])
     if 4 * (count + 2) > len(stored):
         raise ValueError("its strings run past its end")
+    budget.require_room(count * _BYTES_PER_OBJECT)
     ends = np.frombuffer(stored, "<u4", count + 1, 4).tolist()
     if ends != sorted(ends) or ends[-1] > len(stored):
         raise ValueError("its strings overlap, or run past its end")

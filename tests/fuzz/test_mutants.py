@@ -10,6 +10,7 @@ import tracemalloc
 from collections import Counter
 
 import numpy as np
+import pytest
 
 from armlet.runtime import Interpreter, OpResolverType
 from armlet.runtime.format.reader import parse_model
@@ -43,7 +44,8 @@ def outputs_of(model, inputs, number, **options):
         return _refused(error)
     finally:
         timer.cancel()
-    return [np.asarray(made.get_tensor(detail["index"])) for detail in made.get_output_details()]
+    outputs = [detail for detail in made.get_output_details() if detail["dtype"] is not np.object_]  # no handles
+    return [np.asarray(made.get_tensor(detail["index"])) for detail in outputs]
 
 
 def _refused(error):
@@ -75,11 +77,13 @@ def outcome(model, inputs, number):
         return "refused"
     for ours, reference in zip(in_c, in_numpy, strict=True):
         assert (ours.shape, ours.dtype) == (reference.shape, reference.dtype), "the shapes differ"
-        assert not _is_exact(model) or np.array_equal(ours, reference), "the integers differ"
+        is_equal = not _is_exact(model) or np.array_equal(ours, reference)
+        assert is_equal, "the integers differ"
     return "ran"
 
 
-def test_a_mutant_is_refused_by_place_or_runs_alike_everywhere(first, limits, record_property):
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_a_mutant_is_refused_by_place_or_runs_alike_everywhere(first, limits):
     limits(tensor_bytes=ARENA_BYTES // 4, arena_bytes=ARENA_BYTES)
     outcomes, faults = Counter(), []
     for number in range(first, first + BATCH):
@@ -94,6 +98,5 @@ def test_a_mutant_is_refused_by_place_or_runs_alike_everywhere(first, limits, re
         finally:
             tracemalloc.stop()
             faulthandler.cancel_dump_traceback_later()
-    record_property("ran", outcomes["ran"])
     assert not faults, "\n".join(faults)
     assert outcomes.keys() == {"ran", "refused"}

@@ -150,7 +150,7 @@ AT_16_MEGABYTES = {
     "resource variables": (many_variables, r"\(READ_VARIABLE\).*arena_bytes"),
     "weights packed for each node": (shared_weights, "the partition from node 0.*arena_bytes"),
     "tensors made at run time": (many_dynamic, r"Node \d+ \(FILL\) failed.*arena_bytes"),
-    "a loop that doubles": (doubling, r"Node \d \(CONCATENATION\) failed.*arena_bytes"),
+    "a loop that doubles": (doubling, r"Node 0 \(WHILE\) failed: Node \d \(CONCATENATION\) failed.*arena_bytes"),
 }
 
 
@@ -209,6 +209,15 @@ def test_a_mistaken_limit_changes_none(change):
     with pytest.raises(ValueError, match=r"the limits are tensor_bytes|not a whole number above 0"):
         set_limits(**change)
     assert changed() == {}
+
+
+def test_a_variable_counts_once_however_many_nodes_use_it(limits):
+    g = graphs.Builder()
+    x, handle = g.input((MEGABYTE // 4,)), g.add("VAR_HANDLE")
+    for _ in range(20):
+        g.add("ASSIGN_VARIABLE", handle, x, outputs=[])
+    limits(arena_bytes=3 * MEGABYTE)
+    assert len(graphs.interpreter(g.model(x)).delegation_report().partitions) == 1
 
 
 @pytest.mark.parametrize("resolver", [OpResolverType.AUTO, OpResolverType.BUILTIN_REF])

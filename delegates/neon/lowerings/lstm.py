@@ -35,7 +35,7 @@ def lstm(builder: ProgramBuilder, call: Call[OneCell]) -> None:
     of_input = stack(builder, call, call.inputs[0], [gate.weights for gate in gates], [gate.bias for gate in gates])
     of_hidden = stack(builder, call, cell.output_state, [gate.recurrent for gate in gates])
     shared = cell_parameters(builder, call, of_input, of_hidden, cell.output_state)
-    memory = builder.constant(cell.cell_state.data)
+    memory = builder.stored(cell.cell_state.data)
     if call.output.dtype.kind == "f":
         bounds = (-call.op.cell_clip, call.op.cell_clip) if call.op.cell_clip > 0 else UNBOUNDED
         builder.emit("float_cell", memory=memory, activation=activation(call), memory_bounds=bounds, **shared)

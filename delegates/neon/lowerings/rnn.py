@@ -33,7 +33,7 @@ def svdf(builder: ProgramBuilder, call: Call[Svdf]) -> None:
         times=builder.constant(dequantized(times.value, times) if is_float else times.value),
         bias=builder.input(call, 3) if bias else None,
         output=builder.output(call),
-        state=builder.constant(state.data),
+        state=builder.stored(state.data),
         batch=x.shape[0],
         units=call.output.shape[1],
         rank=call.op.rank,

@@ -19,10 +19,10 @@ def _refusal(call: Call[Any]) -> str | None:
 @lowers("READ_VARIABLE", refusal=_refusal)
 def read(builder: ProgramBuilder, call: Call[Any]) -> None:
     storage = variable_of(call.inputs[0]).storage(call.output)
-    builder.copy_bytes(builder.constant(storage), builder.output(call), storage.nbytes)
+    builder.copy_bytes(builder.stored(storage), builder.output(call), storage.nbytes)
 
 
 @lowers("ASSIGN_VARIABLE", refusal=_refusal)
 def assign(builder: ProgramBuilder, call: Call[Any]) -> None:
     storage = variable_of(call.inputs[0]).storage(call.inputs[1])
-    builder.copy_bytes(builder.input(call, 1), builder.constant(storage), storage.nbytes)
+    builder.copy_bytes(builder.input(call, 1), builder.stored(storage), storage.nbytes)
