@@ -98,6 +98,7 @@ def cell_parameters(
     builder: ProgramBuilder, call: Call[Any], of_input: Matrix, of_hidden: Matrix, hidden: Tensor
 ) -> dict[str, Any]:
     """What every cell's command has."""
+    assert hidden.data is not None  # a variable's storage
     x, units = call.inputs[0], of_hidden.depth
     batch = hidden.size // units
     times = x.size // of_input.depth // batch

@@ -24,31 +24,32 @@ TEMPLATE int8x8_t eight_bytes_at(const int8_t *address) {
 }
 
 // Runs the statements for each `width` values, which they read at `a` and `b` and write at `to`. The values left over
-// take one more step, on copies, so the output may be an input and nothing beyond the operands is touched.
+// take one more step, on copies filled up with zeros, so the output may be an input and nothing beyond the operands is
+// touched.
 #define IN_STEPS_OF_TWO(width, output, x, y, count, ...) STEPS(width, output, x, y, true, count, __VA_ARGS__)
 #define IN_STEPS(width, output, x, count, ...) STEPS(width, output, x, x, false, count, __VA_ARGS__)
-#define STEPS(width, output, x, y, has_y, count, ...)                                     \
-    do {                                                                                  \
-        __typeof__(*(output)) *to = (output), spare_to[width];                            \
-        __typeof__(*(x)) *a = (x);                                                        \
-        __typeof__(*(y)) *b = (y);                                                        \
-        _Alignas(8) char spare_a[(width) * sizeof *a], spare_b[(width) * sizeof *b];      \
-        uint32_t steps = (uint32_t)(count) / (width), rest = (uint32_t)(count) % (width); \
-        for (void *rest_to = NULL;;) {                                                    \
-            for (; steps; steps--, to += (width), a += (width), b += (width)) {           \
-                KEEP_POINTER(to);                                                         \
-                KEEP_POINTER(a);                                                          \
-                if (has_y) KEEP_POINTER(b);                                               \
-                __builtin_prefetch((const char *)a + BYTES_AHEAD);                        \
-                if (has_y) __builtin_prefetch((const char *)b + BYTES_AHEAD);             \
-                __VA_ARGS__                                                               \
-            }                                                                             \
-            if (rest_to) memcpy(rest_to, spare_to, rest * sizeof *to);                    \
-            if (rest_to || !rest) break;                                                  \
-            a = memcpy(spare_a, a, rest * sizeof *a);                                     \
-            if (has_y) b = memcpy(spare_b, b, rest * sizeof *b);                          \
-            rest_to = to, to = spare_to, steps = 1;                                       \
-        }                                                                                 \
+#define STEPS(width, output, x, y, has_y, count, ...)                                       \
+    do {                                                                                    \
+        __typeof__(*(output)) *to = (output), spare_to[width];                              \
+        __typeof__(*(x)) *a = (x);                                                          \
+        __typeof__(*(y)) *b = (y);                                                          \
+        _Alignas(8) char spare_a[(width) * sizeof *a], spare_b[(width) * sizeof *b];        \
+        uint32_t steps = (uint32_t)(count) / (width), rest = (uint32_t)(count) % (width);   \
+        for (void *rest_to = NULL;;) {                                                      \
+            for (; steps; steps--, to += (width), a += (width), b += (width)) {             \
+                KEEP_POINTER(to);                                                           \
+                KEEP_POINTER(a);                                                            \
+                if (has_y) KEEP_POINTER(b);                                                 \
+                __builtin_prefetch((const char *)a + BYTES_AHEAD);                          \
+                if (has_y) __builtin_prefetch((const char *)b + BYTES_AHEAD);               \
+                __VA_ARGS__                                                                 \
+            }                                                                               \
+            if (rest_to) memcpy(rest_to, spare_to, rest * sizeof *to);                      \
+            if (rest_to || !rest) break;                                                    \
+            a = memcpy(memset(spare_a, 0, sizeof spare_a), a, rest * sizeof *a);            \
+            if (has_y) b = memcpy(memset(spare_b, 0, sizeof spare_b), b, rest * sizeof *b); \
+            rest_to = to, to = spare_to, steps = 1;                                         \
+        }                                                                                   \
     } while (0)
 
 typedef struct {
