@@ -47,9 +47,19 @@ def saturate(x: Any, dtype: DType) -> Array:
     return within(x, *limits(dtype)).astype(dtype)
 
 
+def floor_divmod(x: Any, divisor: Any) -> tuple[Array, Array]:
+    """Of integers. The least one divided by -1 wraps, where NumPy 1.22 would end the process."""
+    negates = divisor == -1
+    quotient, rest = np.divmod(x, divisor + 2 * np.asarray(negates, np.int8))
+    return np.asarray(np.where(negates, -quotient, quotient)), np.asarray(rest)
+
+
 def divide_toward_zero(x: Any, divisor: Any) -> Array:
     """C's integer division."""
-    return np.asarray((x - np.fmod(x, divisor)) // divisor)
+    if type(divisor) is int and divisor > 0:
+        return np.asarray((x - np.fmod(x, divisor)) // divisor)
+    quotient, rest = floor_divmod(x, divisor)
+    return np.asarray(quotient + ((rest != 0) & (quotient < 0)))
 
 
 def round_half_away(x: Any) -> Array:

@@ -46,7 +46,7 @@ kinds = {"infer": lambda turn: infer(made, turn), "reload": lambda turn: infer(l
 work = kinds[sys.argv[2]]
 gc.disable()
 figures = []
-for turns in (100, int(sys.argv[3])):
+for turns in (1100, int(sys.argv[3])):  # Python 3.10 gives a function its caches on the 1,024th call
     for turn in range(turns):
         work(turn)
     figures.append(held())

@@ -123,8 +123,11 @@ def test_a_sample_gets_its_known_answer(answer):
         index, score = outputs[1][0, 0], outputs[2][0, 0]
     else:
         index, score = outputs[0].argmax(), outputs[0].max()
+    assert index == answer["index"]
+    if answer["sample"].endswith(".jpg"):
+        pytest.importorskip("PIL", "13", reason="before 13, Pillow resizes to other pixels than the scores are for")
     # The scores were recorded with TensorFlow Lite's optimised kernels, which round otherwise than its reference.
-    assert (index, score) == (answer["index"], pytest.approx(answer["score"], abs=0.03))
+    assert score == pytest.approx(answer["score"], abs=0.03)
 
 
 @answers(streaming=True)

@@ -13,6 +13,7 @@ from armlet.runtime.ops import Call, Op, op, require
 from armlet.runtime.ops.base import Kernel
 from armlet.runtime.ops.binary import Binary
 from armlet.runtime.ops.fixed_point import (
+    floor_divmod,
     limits,
     multiply_by_quantized,
     requantize,
@@ -178,14 +179,14 @@ class FloorDiv(Binary):
         if x.dtype.kind == "f":
             return np.floor(np.divide(x, y, dtype=np.float64))
         require(y.all(), "it divides by 0")
-        return x // y
+        return floor_divmod(x, y)[0]
 
 
 @op("FLOOR_MOD", options=72, types="float32 int8 int16 int32 int64")
 class FloorMod(Binary):
     def run(self, x: Array, y: Array) -> Any:
         require(x.dtype.kind == "f" or y.all(), "it divides by 0")
-        return x % y
+        return x % y if x.dtype.kind == "f" else floor_divmod(x, y)[1]
 
 
 @op("ADD_N", options=82, types="float32 int32")
