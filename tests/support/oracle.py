@@ -55,6 +55,18 @@ def run(model, steps, on="tflite-runtime"):
     return call(_invoke_each, bytes(model), steps, on=on)
 
 
+@functools.cache
+def is_x86(on="tflite-runtime"):
+    """Armlet's integers are those of the x86-64 builds. The ARM ones differ for a few ops."""
+    return call(_machine, on=on) == "x86_64"
+
+
+def _machine(tflite):
+    import platform
+
+    return platform.machine()
+
+
 def _invoke_each(tflite, model, steps):
     resolver = tflite.OpResolverType.BUILTIN_REF
     interpreter = tflite.Interpreter(model_content=model, experimental_op_resolver_type=resolver)
