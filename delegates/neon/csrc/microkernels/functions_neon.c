@@ -47,6 +47,11 @@ TEMPLATE int32x4_t bits_of(floats x) { return vreinterpretq_s32_f32(x); }
 TEMPLATE floats from_bits(int32x4_t x) { return vreinterpretq_f32_s32(x); }
 TEMPLATE uint32x4_t is_negative(floats x) { return vreinterpretq_u32_s32(vshrq_n_s32(bits_of(x), 31)); }
 
+// It wraps. To GCC, `vsubq_s32` is a signed difference, which must not.
+TEMPLATE int32x4_t minus(int32x4_t x, int32x4_t y) {
+    return vreinterpretq_s32_u32(vsubq_u32(vreinterpretq_u32_s32(x), vreinterpretq_u32_s32(y)));
+}
+
 // Spelled out, since compilers make it an absolute value and a negation, which take four times as long.
 TEMPLATE floats minus_magnitude(floats x) {
     __asm__("vorr.i32 %q0, #0x80000000" : "+w"(x));
@@ -72,7 +77,7 @@ TEMPLATE floats expm1_of(exponential e) { return f32_multiply_add(vsubq_f32(e.po
 // The power is applied as two factors, so that the result overflows where the true one does.
 TEMPLATE floats large_exp_of(exponential e) {
     floats first = from_bits(vminq_s32(bits_of(e.power), bits_of(all(0x1p127f))));
-    floats second = from_bits(vaddq_s32(vsubq_s32(bits_of(e.power), bits_of(first)), bits_of(all(1))));
+    floats second = from_bits(minus(bits_of(e.power), minus(bits_of(first), bits_of(all(1)))));
     return vmulq_f32(f32_multiply_add(first, first, e.excess), second);
 }
 
@@ -92,14 +97,14 @@ TEMPLATE floats tanh_of(floats x, floats e) {
 TEMPLATE floats log_of(floats x) {
     static const float series[] = {-0.100823822f, 0.161805151f, -0.17243229f, 0.199068818f,
                                    -0.249712281f, 0.333347149f, -0.500003234f};
-    int32x4_t twos = vshrq_n_s32(vsubq_s32(bits_of(x), bits_of(all(0.707106781f))), 23);
-    floats rest = vsubq_f32(from_bits(vsubq_s32(bits_of(x), vshlq_n_s32(twos, 23))), all(1));
+    int32x4_t twos = vshrq_n_s32(minus(bits_of(x), bits_of(all(0.707106781f))), 23);
+    floats rest = vsubq_f32(from_bits(minus(bits_of(x), vshlq_n_s32(twos, 23))), all(1));
     floats result = f32_multiply_add(rest, vmulq_f32(rest, rest), polynomial(rest, series, 7));
     result = f32_multiply_add(result, vcvtq_f32_s32(twos), all(LN2));
     // The estimate of 1 / sqrt(x) is infinite at 0, NaN below that, and 0 at infinity.
     floats root = vrsqrteq_f32(x), infinity = all(__builtin_inff());
     uint32x4_t ordinary =
-        vcltq_u32(vreinterpretq_u32_s32(vsubq_s32(bits_of(root), vdupq_n_s32(1))), vdupq_n_u32(0x7f7fffff));
+        vcltq_u32(vreinterpretq_u32_s32(minus(bits_of(root), vdupq_n_s32(1))), vdupq_n_u32(0x7f7fffff));
     return vbslq_f32(ordinary, result, vbslq_f32(vceqq_f32(x, infinity), infinity, minus_magnitude(root)));
 }
 
