@@ -194,9 +194,11 @@ def reference_image_score(model, sample):
 
 
 def reference_audio_score(model, sample):
+    from tests.support import published
+
     with wave.open(str(sample)) as sound:
         samples = np.frombuffer(sound.readframes(15600), "<i2") / np.float32(32768)
-    return oracle.run(model.read_bytes(), [[samples]], "litert")[0][0].max()
+    return oracle.run(model.read_bytes(), [[samples]], published.oracle_of(model.stem))[0][0].max()
 
 
 # The manifest's scores for the two int8 models are those of TensorFlow Lite's optimised kernels, which round otherwise

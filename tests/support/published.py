@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.support import data
+from tests.support import data, oracle
 
 MANIFEST = json.loads(data.path("models", "manifest.json").read_text())
 _LIGHT_BYTES = 64_000
@@ -25,7 +25,12 @@ def models(refused=False):
 
 
 def oracle_of(name):
-    return "tflite-runtime" if MANIFEST[name]["oracle"].startswith("tflite-runtime") else "litert"
+    """Skips the test where that is an ARM build of LiteRT, which the manifest's tolerances were not set for."""
+    if MANIFEST[name]["oracle"].startswith("tflite-runtime"):
+        return "tflite-runtime"
+    if not oracle.is_x86("litert"):
+        pytest.skip("this model's tolerance is for LiteRT's x86-64 build")
+    return "litert"
 
 
 def feeds(interpreter, steps):
